@@ -1,0 +1,140 @@
+"""What to protect and how far: the part of a policy that does not depend on files."""
+
+from collections import Counter
+from datetime import date
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+DEFAULT_BINS = 10
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Budget(Section):
+    leakage: Share | None = None
+    distortion: Share | None = None
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.leakage is None and self.distortion is None:
+            raise ValueError("set leakage, distortion or both, such as leakage = 0.05")
+        return self
+
+
+class Checks(Section):
+    """What validation demands of a column, beyond its type and domain."""
+
+    min: float | date | None = None
+    max: float | date | None = None
+    max_missing: Share | None = None
+    pattern: str | None = None
+    unique: bool = False
+
+
+class ColumnRule(Section):
+    type: Literal["category", "number", "date"] | None = None
+    bins: Annotated[int, Field(ge=1, le=1000)] | list[float] | list[date] | None = None
+    special: list[float] | list[date] = []
+    release: Literal["representative", "label", "draw"] = "representative"
+    distance: Literal["hamming", "absolute", "squared", "hierarchy"] | None = None
+    weight: Annotated[float, Field(gt=0)] = 1.0
+    domain: list[str | int] | None = None
+    hierarchy: Path | None = None
+    checks: Checks = Checks()
+
+    @property
+    def kind(self) -> Literal["category", "number", "date"]:
+        """The declared type, or else the one that the other keys imply."""
+        if self.type is not None:
+            return self.type
+        marks = [self.checks.min, self.checks.max, *self.special, *self.edges]
+        if any(isinstance(mark, date) for mark in marks):
+            return "date"
+        ordered = self.bins is not None or self.special or self.distance in ("absolute", "squared")
+        return "number" if ordered else "category"
+
+    @property
+    def edges(self) -> list[float] | list[date]:
+        return self.bins if isinstance(self.bins, list) else []
+
+    @property
+    def metric(self) -> Literal["hamming", "absolute", "squared", "hierarchy"]:
+        if self.distance is not None:
+            return self.distance
+        if self.hierarchy is not None:
+            return "hierarchy"
+        return "hamming" if self.kind == "category" else "absolute"
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.kind == "category":
+            if self.bins is not None or self.special or self.release != "representative":
+                raise ValueError('bins, special and release need type = "number" or "date"')
+            if self.metric in ("absolute", "squared"):
+                raise ValueError(f'distance = "{self.metric}" needs type = "number" or "date"')
+        elif self.metric == "hierarchy":
+            raise ValueError('a hierarchy needs type = "category"')
+        if (self.metric == "hierarchy") != (self.hierarchy is not None):
+            raise ValueError('distance = "hierarchy" and hierarchy = "FILE" go together')
+        if self.bins == [] or any(low >= high for low, high in pairwise(self.edges)):
+            raise ValueError("list the bin edges in increasing order, each once")
+        marks = [*self.special, *self.edges, self.checks.min, self.checks.max]
+        if any(m is not None and isinstance(m, date) != (self.kind == "date") for m in marks):
+            raise ValueError("a date column takes dates such as 2024-01-31, and others numbers")
+        return self
+
+
+class MappingOptions(Section):
+    histograms: bool = True
+    solver: Literal["dual", "cvxpy"] = "dual"
+
+
+class Protection(Section):
+    id: str | None = None
+    release_id: bool | Literal["pseudonym"] = False
+    private: list[str]
+    public: list[str]
+    keep: list[str] = []
+    drop: list[str] = []
+    mechanism: Literal["mapping"] = "mapping"
+    knowledge: Literal["auto", "joint"] = "auto"
+    budget: Budget
+    columns: dict[str, ColumnRule] = {}
+    mapping: MappingOptions = MappingOptions()
+
+    @property
+    def used(self) -> list[str]:
+        """Every column that is read: all with a role, except those dropped."""
+        return [*([self.id] if self.id else []), *self.private, *self.public, *self.keep]
+
+    def rule(self, column: str) -> ColumnRule:
+        return self.columns.get(column, ColumnRule())
+
+    @model_validator(mode="after")
+    def _gives_each_column_one_role(self) -> Self:
+        for role in ("private", "public"):
+            if not getattr(self, role):
+                raise ValueError(f"name at least one column in {role}")
+        # An id that is not released may be listed under drop as well.
+        dropped = [name for name in self.drop if name != self.id or self.release_id]
+        roles = Counter([*self.used, *dropped])
+        for name, count in roles.items():
+            if count > 1:
+                raise ValueError(f"column {name!r} has more than one role; keep only one")
+        for name in self.columns:
+            if name not in roles:
+                raise ValueError(
+                    f"[columns.{name}] describes a column with no role; check its spelling"
+                )
+        for name in self.keep:
+            if self.rule(name).release != "representative":
+                raise ValueError(f"{name!r} is kept unchanged, so remove its release key")
+        if self.release_id and self.id is None:
+            raise ValueError('release_id needs id = "COLUMN"')
+        return self
