@@ -1,0 +1,7 @@
+"""DuckDB queries, one a file. Users' text reaches them only as bound parameters."""
+
+from importlib.resources import files
+
+
+def query(name: str) -> str:
+    return files(__name__).joinpath(f"{name}.sql").read_text(encoding="utf-8")
