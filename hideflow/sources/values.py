@@ -1,0 +1,47 @@
+"""A column's cells as text or as numbers, the same whether they arrived typed or as text."""
+
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hideflow.errors import InputError
+
+_NUMBER = r"^(?P<value>[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)$"
+# Midnight is how pandas stores a date. Any other time would be information that no audit sees.
+_DATE = r"^(?P<value>\d{4}-\d\d-\d\d)(?:[ T]00:00(?::00(?:\.0+)?)?(?:Z|[+-]\d\d:?\d\d)?)?$"
+_SPELLING = {
+    "number": "a finite number such as -1234.5, with no thousands mark or unit",
+    "date": "a date such as 2024-01-31, with no time of day",
+}
+
+
+def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The one text form by which cells are compared. Missing stays null."""
+    text = column.cast(pa.string())
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def as_numbers(
+    column: pa.Array | pa.ChunkedArray, name: str, kind: Literal["number", "date"]
+) -> NDArray[np.float64]:
+    """Floats with NaN for missing; a date is its count of days since 1970-01-01."""
+    text = pc.utf8_trim_whitespace(as_text(column))
+    value = pc.struct_field(pc.extract_regex(text, _DATE if kind == "date" else _NUMBER), "value")
+    parsed = (_days(value) if kind == "date" else value).cast(pa.float64())
+    numbers = np.array(parsed.to_numpy(zero_copy_only=False), dtype=np.float64)
+    bad = np.flatnonzero(~np.isfinite(numbers) & text.is_valid().to_numpy(zero_copy_only=False))
+    if bad.size:
+        raise InputError(
+            f"Column {name!r}, row {bad[0] + 1} is not a {kind} ({bad.size} in all). Write "
+            f"{_SPELLING[kind]}; or, if the cell means missing, list it under [read] missing."
+        )
+    return numbers
+
+
+def _days(text: pa.Array) -> pa.Array:
+    dates = pc.strptime(text, format="%Y-%m-%d", unit="s", error_is_null=True).cast(pa.date32())
+    # strptime rolls 30 February over into March.
+    return pc.if_else(pc.equal(as_text(dates), text), dates.cast(pa.int32()), None)
