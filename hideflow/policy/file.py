@@ -1,0 +1,68 @@
+"""A policy file: the protection, plus where the table comes from and how it leaves."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from hideflow.errors import InputError
+from hideflow.policy.parsing import parse
+from hideflow.policy.protection import Protection, Section
+from hideflow.text import read_text
+
+
+class ReadOptions(Section):
+    delimiter: str | None = None
+    encoding: str = "utf-8"
+    missing: list[Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(default_factory=list)
+
+    @field_validator("delimiter")
+    @classmethod
+    def _is_one_character(cls, delimiter: str | None) -> str | None:
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+            raise ValueError('use one character, such as ";" or "\\t"')
+        return delimiter
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except LookupError:
+            raise ValueError('use a known encoding, such as "utf-16" or "windows-1252"') from None
+        return encoding
+
+
+class Policy(Protection):
+    name: str
+    source: Path
+    format: Literal["csv", "parquet"] = "csv"
+    read: ReadOptions = ReadOptions()
+
+    @field_validator("name")
+    @classmethod
+    def _is_a_folder_name(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w-]{0,59}", name):
+            raise ValueError("it names a folder, so use up to 60 letters, digits, _ and inner -")
+        return name
+
+
+def load_policy(path: Path | str) -> Policy:
+    """Read a TOML policy. The paths in it are taken from the policy's own folder."""
+    path = Path(path)
+    try:
+        settings = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not a valid TOML policy: {error}.") from None
+    policy = parse(Policy, settings)
+
+    def locate(file: Path | None) -> Path | None:
+        return file and (path.parent / file.expanduser()).absolute()
+
+    columns = {
+        name: rule.model_copy(update={"hierarchy": locate(rule.hierarchy)})
+        for name, rule in policy.columns.items()
+    }
+    return policy.model_copy(update={"source": locate(policy.source), "columns": columns})

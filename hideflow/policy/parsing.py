@@ -1,0 +1,62 @@
+"""Settings from plain values, with mistakes explained in the policy's own terms."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from hideflow.errors import InputError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def parse(model_class: type[Model], settings: Mapping[str, Any]) -> Model:
+    try:
+        return model_class.model_validate(settings)
+    except ValidationError as error:
+        errors = error.errors()
+    # A misspelt key also makes the right one missing, so it is the cause to report.
+    errors = [e for e in errors if e["type"] == "extra_forbidden"] or errors
+    problems: dict[str, list[str]] = {}
+    for details in errors:
+        key, problem = _explain(model_class, details)
+        if problem not in problems.setdefault(key, []):
+            problems[key].append(problem)
+    lines = [f"{key}{': ' * bool(key)}{', or '.join(found)}" for key, found in problems.items()]
+    raise InputError(f"Fix the policy: {'; '.join(lines)}.")
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    by_folded = {name.casefold(): name for name in known}
+    matches = get_close_matches(word.casefold(), by_folded, n=1)
+    return by_folded[matches[0]] if matches else None
+
+
+def _explain(model_class: type[BaseModel], details: ErrorDetails) -> tuple[str, str]:
+    """The dotted key, without the names that pydantic gives to a union's members, and the fault."""
+    keys: list[str] = []
+    known: list[str] = []
+    inside: Any = model_class
+    for part in map(str, details["loc"]):
+        if get_origin(inside) is dict:
+            inside = get_args(inside)[1]
+        elif fields := getattr(inside, "model_fields", None):
+            known = list(fields)
+            inside = fields[part].annotation if part in fields else None
+        else:
+            break
+        keys.append(part)
+    match details["type"]:
+        case "extra_forbidden" if suggestion := nearest(keys[-1], known):
+            problem = f"unknown key (did you mean {suggestion!r}?)"
+        case "extra_forbidden":
+            problem = f"unknown key (the keys here are {', '.join(known)})"
+        case "missing":
+            problem = "this key is required, so add it"
+        case "model_type":
+            problem = f"should be a section, written [{'.'.join(keys)}]"
+        case _:
+            problem = details["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return ".".join(keys), problem
