@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hideflow.errors import InputError
 
-_NUMBER = r"^(?P<value>[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)$"
+NUMBER = r"^(?P<value>[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)$"
 # Midnight is how pandas stores a date. Any other time would be information that no audit sees.
 _DATE = r"^(?P<value>\d{4}-\d\d-\d\d)(?:[ T]00:00(?::00(?:\.0+)?)?(?:Z|[+-]\d\d:?\d\d)?)?$"
 _SPELLING = {
@@ -28,17 +28,29 @@ def as_numbers(
     column: pa.Array | pa.ChunkedArray, name: str, kind: Literal["number", "date"]
 ) -> NDArray[np.float64]:
     """Floats with NaN for missing; a date is its count of days since 1970-01-01."""
-    text = pc.utf8_trim_whitespace(as_text(column))
-    value = pc.struct_field(pc.extract_regex(text, _DATE if kind == "date" else _NUMBER), "value")
-    parsed = (_days(value) if kind == "date" else value).cast(pa.float64())
-    numbers = np.array(parsed.to_numpy(zero_copy_only=False), dtype=np.float64)
-    bad = np.flatnonzero(~np.isfinite(numbers) & text.is_valid().to_numpy(zero_copy_only=False))
+    numbers, unreadable = try_numbers(column, kind)
+    bad = np.flatnonzero(unreadable)
     if bad.size:
         raise InputError(
-            f"Column {name!r}, row {bad[0] + 1} is not a {kind} ({bad.size} in all). Write "
-            f"{_SPELLING[kind]}; or, if the cell means missing, list it under [read] missing."
+            f"Column {name!r}, row {bad[0] + 1} is not a {kind} ({bad.size} in all). "
+            + type_advice(kind)
         )
     return numbers
+
+
+def type_advice(kind: Literal["number", "date"]) -> str:
+    return f"Write {_SPELLING[kind]}; or, if the cell means missing, list it under [read] missing."
+
+
+def try_numbers(
+    column: pa.Array | pa.ChunkedArray, kind: Literal["number", "date"]
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """The numbers, and which cells are neither missing nor of this kind."""
+    text = pc.utf8_trim_whitespace(as_text(column))
+    value = pc.struct_field(pc.extract_regex(text, _DATE if kind == "date" else NUMBER), "value")
+    parsed = (_days(value) if kind == "date" else value).cast(pa.float64())
+    numbers = np.array(parsed.to_numpy(zero_copy_only=False), dtype=np.float64)
+    return numbers, ~np.isfinite(numbers) & text.is_valid().to_numpy(zero_copy_only=False)
 
 
 def _days(text: pa.Array) -> pa.Array:
