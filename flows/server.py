@@ -1,0 +1,68 @@
+"""The embedded Prefect server's process. It serves an inherited socket until its input closes."""
+
+import asyncio
+import fcntl
+import gc
+import os
+import socket
+import sys
+import threading
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+import uvicorn
+
+SHUTDOWN_SECONDS = 15
+
+
+def main() -> None:
+    listener = socket.socket(fileno=int(sys.argv[1]))
+    config = uvicorn.Config(_create_app, factory=True, log_level="error", lifespan="on")
+    server = uvicorn.Server(config)
+    threading.Thread(target=_stop_with_parent, args=[server], daemon=True).start()
+    config.load()  # Here, because migrating needs an event loop of its own.
+    server.run([listener])
+    os._exit(0)  # Tearing down the interpreter takes a second and saves nothing.
+
+
+def _stop_with_parent(server: uvicorn.Server) -> None:
+    """The pipe closes however the parent ends, even by SIGKILL."""
+    os.read(sys.stdin.fileno(), 1)
+    server.should_exit = True
+    if server.started:
+        time.sleep(SHUTDOWN_SECONDS)
+    os._exit(1)
+
+
+def _create_app() -> object:
+    gc.disable()  # Start-up makes millions of objects and next to no garbage.
+    from prefect.server.api.server import create_app
+
+    _migrate(Path(os.environ["PREFECT_HOME"]))
+    app = create_app(ephemeral=True, final=True)
+    gc.freeze()
+    gc.enable()
+    return app
+
+
+def _migrate(home: Path) -> None:
+    """Migrate once for each Prefect version, and start afresh if a migration was cut short."""
+    from prefect.server.database import provide_database_interface
+
+    with (home / "migrated").open("a+") as marker:
+        fcntl.flock(marker, fcntl.LOCK_EX)
+        marker.seek(0)
+        migrated = marker.read()
+        if migrated == version("prefect") and (home / "prefect.db").exists():
+            return
+        if not migrated:
+            for file in home.glob("prefect.db*"):
+                file.unlink()
+        marker.truncate(0)
+        asyncio.run(provide_database_interface().create_db())
+        marker.write(version("prefect"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,12 @@
+"""The stage that checks a snapshot against its policy."""
+
+from hideflow import validation
+from hideflow.policy.protection import Protection
+from hideflow.tasks.stage import stage
+from hideflow.workspace import Ref, Workspace
+
+
+@stage(ignore={"name", "source", "read", "format", "budget", "mapping"})
+def validate(workspace: Workspace, snapshot: Ref, protection: Protection) -> validation.Validation:
+    """Check types, ids, domains and the policy's own checks."""
+    return validation.validate(workspace.store.path(snapshot), protection)
