@@ -1,0 +1,12 @@
+"""Short names for the array types."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+SparseMatrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"

@@ -1,0 +1,142 @@
+"""OPT1 by its dual: cool the softmin until the certified gap is small enough.
+
+Each round scans all pairs once, which gives the certificate and a sparse set of edges, and
+then takes a few Newton steps on those edges. Gaps here are in units of distortion.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hideflow.errors import HideflowError
+from hideflow.information import NATS_PER_BIT
+from hideflow.solve.certificate import Certificate, certify
+from hideflow.solve.dual import Dual, Point, Response, Smoothing
+from hideflow.solve.newton import Newton
+from hideflow.solve.problem import Problem
+from hideflow.solve.scan import Scanner
+from hideflow.solve.solution import ZERO_SHARE, Goal, Solution
+
+MAX_ROUNDS = 300
+COOLING = 0.6
+WINDOW = 12.0  # temperatures above an input's least cost within which pairs become edges
+WARM_UP_ROUNDS = 10
+# Both as fractions of the cost of changing one column.
+FIRST_TEMPERATURE = 0.08
+FINEST_GAP = 1e-7
+# Relative. It decides near zero leakage, where any gap in bits is small.
+DISTORTION_TOLERANCE = 0.005
+HISTOGRAM_TOLERANCE = 2e-4  # total variation, summed over the columns
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a round's mapping compares with the goal and with the certificate."""
+
+    proof: Certificate
+    feasible: bool
+    gap: float
+    gap_bits: float
+    excess: float  # how far it is over the budget; negative when some of that is unused
+    allowed: float
+
+    @property
+    def shortfall(self) -> float:
+        """At most 1 when the mapping is good enough."""
+        return (self.gap + max(-self.excess, 0)) / self.allowed
+
+
+def anneal(problem: Problem, goal: Goal, on_round: Callable[[float], None]) -> Solution:
+    """`on_round` hears the certified gap, in bits, after each scan."""
+    dual, scanner = Dual(problem), Scanner(problem.distance)
+    newton = Newton(dual)
+    lowest = problem.least_share + ZERO_SHARE / 10
+    highest = max(problem.unprotected_share, lowest)
+    share = (lowest + highest) / 2 if goal.share is None else max(goal.share, lowest)
+    temperature = FIRST_TEMPERATURE * problem.distance.unit
+    barrier, window = 0.03 * temperature, WINDOW
+    point, last_optimum = dual.start(), None
+    stalled, promised = -WARM_UP_ROUNDS, -np.inf
+    best, best_shortfall = None, np.inf
+
+    def smoothing() -> Smoothing:
+        limits = (share * problem.entropies - problem.floors) * NATS_PER_BIT
+        return Smoothing(temperature, barrier / len(limits), limits)
+
+    for _ in range(MAX_ROUNDS):
+        edges = scanner.cheapest(dual.features, point.prices, window * temperature)
+        response = dual.respond(point, edges, smoothing())
+        standing = _standing(dual, goal, point, response)
+        on_round(standing.gap_bits)
+        if standing.feasible and standing.shortfall < best_shortfall:
+            best = edges.mapping(response.chances, len(point.prices)), standing.proof
+            best_shortfall = standing.shortfall
+        if best_shortfall <= 1:
+            break
+
+        # If the last steps profited from pairs that they could not see, look further.
+        misled = promised - response.bound - edges.slack > 0.05 * response.smoothing_gap
+        window = float(np.clip(window * (1.4 if misled and stalled > 0 else 0.97), WINDOW, 60))
+
+        # Cool only while smoothing is the larger part of the gap: Newton is slower in the cold.
+        blur, allowed = response.smoothing_gap + barrier, standing.allowed
+        if blur > 0.65 * allowed and standing.gap + max(standing.excess, 0) < 2 * blur:
+            temperature, stalled = temperature * COOLING, 0
+            wanted = min(0.03 * temperature, 0.3 * response.smoothing_gap)
+            barrier = min(barrier, max(wanted, 0.1 * allowed))
+            point, last_optimum = _extrapolate(dual, point, last_optimum), point
+        elif goal.share is not None and standing.gap < allowed and stalled > 1:
+            # Near enough the optimum but off the budget, so correct the aim.
+            aim = share - (standing.excess + barrier) / 2 / standing.proof.exchange_rate
+            share = float(np.clip(aim, (share + lowest) / 2, max(goal.share, lowest)))
+
+        point, response = newton.ascend(point, edges, smoothing(), int(np.clip(stalled - 2, 1, 8)))
+        stalled, promised = stalled + 1, response.bound
+
+        if goal.distortion is not None:
+            # Follow the tangent of the trade-off curve to just inside the budget.
+            gap = min(_standing(dual, goal, point, response).gap, 2 * response.smoothing_gap)
+            tangent = Certificate(problem, point.beta, response.bound + gap + barrier)
+            margin = min(barrier, (goal.distortion - problem.least_distortion) / 2)
+            wanted = tangent.least_share(goal.distortion - margin)
+            share = float(np.clip(wanted, lowest + (share - lowest) / 4, highest))
+
+    if best is not None:
+        return certify(problem, *best)
+    raise HideflowError("The solver found no mapping within the budget. Try a looser one.")
+
+
+def _standing(dual: Dual, goal: Goal, point: Point, response: Response) -> Standing:
+    problem, distortion = dual.problem, response.distortion
+    proof, unit = Certificate(problem, point.beta, response.bound), problem.distance.unit
+    leakages = dual.leakages(response) / NATS_PER_BIT + problem.floors
+    share = float((leakages / problem.entropies).max())
+    imbalance = np.abs(dual.histogram_of @ response.received[:, -1] - dual.histogram).sum() / 2
+    if goal.distortion is None:
+        excess = (share - goal.share_limit(problem)) * proof.exchange_rate
+    else:
+        excess = distortion - goal.distortion
+    if share <= problem.least_share + ZERO_SHARE:
+        excess = max(excess, 0)  # with no leakage left, unused distortion is no waste
+    allowed = min(
+        goal.tolerance * proof.exchange_rate, DISTORTION_TOLERANCE * max(distortion, 0.01 * unit)
+    )
+    return Standing(
+        proof,
+        feasible=imbalance <= HISTOGRAM_TOLERANCE and goal.is_met(problem, share, distortion),
+        gap=distortion - proof.least_distortion(share),
+        gap_bits=(share - proof.least_share(distortion)) * float(problem.entropies.max()),
+        excess=excess,
+        allowed=max(allowed, FINEST_GAP * unit),
+    )
+
+
+def _extrapolate(dual: Dual, point: Point, previous: Point | None) -> Point:
+    """Guess the optimum at the next temperature from those at the last two."""
+    if previous is None:
+        return point
+    guess = point.variables + COOLING * (point.variables - previous.variables)
+    beta = dual.split(guess)[1]
+    np.maximum(beta, point.beta / 2, out=beta)
+    return dual.at(guess)

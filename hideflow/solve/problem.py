@@ -1,0 +1,131 @@
+"""OPT1 as data: the distribution, the distance and the constraints that every solver reads."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from hideflow.arrays import Floats, Ints, SparseMatrix
+from hideflow.information import entropy, mutual_information
+
+
+@dataclass(frozen=True)
+class Distance:
+    """d(x, y) = Σ_j weights[j] · tables[j][inputs[x, j], outputs[y, j]].
+
+    A table of None is the Hamming distance. An input may only go to an output of its own
+    block. Either the outputs are the inputs, sorted by block, or there is a single table.
+    """
+
+    inputs: Ints
+    outputs: Ints
+    weights: Floats
+    tables: tuple[Floats | None, ...]
+    input_blocks: Ints
+    output_blocks: Ints
+
+    @classmethod
+    def among(
+        cls, tuples: Ints, weights: Floats, tables: tuple[Floats | None, ...], blocks: Ints
+    ) -> "Distance":
+        return cls(tuples, tuples, weights, tables, blocks, blocks)
+
+    @classmethod
+    def from_matrix(cls, matrix: Floats) -> "Distance":
+        inputs, outputs = (np.arange(size)[:, None] for size in matrix.shape)
+        return cls(inputs, outputs, np.ones(1), (matrix,), 0 * inputs[:, 0], 0 * outputs[:, 0])
+
+    def by_column(self, x: Ints, y: Ints) -> list[Floats]:
+        """Each column's unweighted distance for the pairs (x[i], y[i])."""
+        pairs = zip(self.tables, self.inputs.T, self.outputs.T, strict=True)
+        return [
+            (before[x] != after[y]).astype(float) if table is None else table[before[x], after[y]]
+            for table, before, after in pairs
+        ]
+
+    @cached_property
+    def unit(self) -> float:
+        """The typical cost of changing one column."""
+        typical = [
+            1.0 if table is None or not table.any() else np.median(table[table > 0])
+            for table in self.tables
+        ]
+        return float(np.mean(self.weights * typical))
+
+    def between(self, x: Ints, y: Ints) -> Floats:
+        return np.asarray(self.weights @ np.array(self.by_column(x, y)))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """P(x), one table of P(s|x) for each secret, and the distance.
+
+    With `histograms`, outputs are the inputs, and each column must keep its distribution.
+    """
+
+    p_x: Floats
+    secrets: tuple[Floats, ...]
+    distance: Distance
+    histograms: bool = False
+
+    @cached_property
+    def entropies(self) -> Floats:
+        """H(S) of each secret, in bits."""
+        return np.array([entropy(self.p_x @ secret) for secret in self.secrets])
+
+    @cached_property
+    def nearest(self) -> SparseMatrix:
+        """A mapping of least distortion."""
+        width, table = len(self.distance.outputs), self.distance.tables[0]
+        if self.histograms or self.distance.outputs is self.distance.inputs or table is None:
+            return deterministic(np.arange(width))
+        return deterministic(table.argmin(axis=1), width)
+
+    @cached_property
+    def nearest_is_unique(self) -> bool:
+        return all(
+            table is None or (table == table.min(axis=1, keepdims=True)).sum(axis=1).max() == 1
+            for table in self.distance.tables
+        )
+
+    @cached_property
+    def floors(self) -> Floats:
+        """What the blocks alone leak about each secret, in bits. No mapping leaks less."""
+        return self.leakages(deterministic(self.distance.input_blocks))
+
+    @cached_property
+    def least_share(self) -> float:
+        return float((self.floors / self.entropies).max())
+
+    @cached_property
+    def unprotected_share(self) -> float:
+        return float((self.leakages(self.nearest) / self.entropies).max())
+
+    @cached_property
+    def least_distortion(self) -> float:
+        return self.distortion(self.nearest)
+
+    @cached_property
+    def categories(self) -> Ints:
+        """For each output, the histogram bars that it counts towards, numbered across columns."""
+        codes = self.distance.outputs if self.histograms else self.distance.outputs[:, :0]
+        sizes = codes.max(axis=0) + 1
+        return np.ascontiguousarray(codes + np.cumsum(sizes) - sizes)
+
+    def leakages(self, mapping: SparseMatrix) -> Floats:
+        """I(S;Y) of each secret, in bits."""
+        return np.array(
+            [mutual_information(mapping.T @ (self.p_x[:, None] * s)) for s in self.secrets]
+        )
+
+    def distortion(self, mapping: SparseMatrix) -> float:
+        edges = mapping.tocoo()
+        x, y = edges.row.astype(np.int64), edges.col.astype(np.int64)
+        return float((self.p_x[x] * edges.data) @ self.distance.between(x, y))
+
+
+def deterministic(outputs: Ints, width: int | None = None) -> SparseMatrix:
+    """The mapping that always sends x to outputs[x]."""
+    shape = (len(outputs), width or int(outputs.max()) + 1)
+    return sparse.csr_array((np.ones(len(outputs)), outputs, np.arange(shape[0] + 1)), shape)
