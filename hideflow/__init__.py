@@ -1,0 +1,21 @@
+"""Share a table without letting its recipients infer the private columns."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from hideflow.errors import BlockedError, HideflowError, InputError
+
+if TYPE_CHECKING:
+    from hideflow.frames import protect
+    from hideflow.solve.joint import solve_joint
+
+__all__ = ["BlockedError", "HideflowError", "InputError", "protect", "solve_joint"]
+
+# Loaded on first use, so that the command line starts at once.
+_HOMES = {"protect": "hideflow.frames", "solve_joint": "hideflow.solve.joint"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hideflow' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

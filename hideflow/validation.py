@@ -62,8 +62,7 @@ class _Demand:
     fix: str | None = None
 
 
-def validate(snapshot_path: Path, protection: Protection) -> Validation:
-    table = pq.ParquetFile(snapshot_path).read()
+def validate(table: pa.Table, protection: Protection) -> Validation:
     for name, rule in protection.columns.items():
         if name not in protection.used and (rule.domain is not None or rule.checks != Checks()):
             raise InputError(f"Column {name!r} is dropped unread, so remove its domain and checks.")

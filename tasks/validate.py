@@ -2,6 +2,7 @@
 
 from hideflow import validation
 from hideflow.policy.protection import Protection
+from hideflow.tasks import files
 from hideflow.tasks.stage import stage
 from hideflow.workspace import Ref, Workspace
 
@@ -9,4 +10,4 @@ from hideflow.workspace import Ref, Workspace
 @stage(ignore={"name", "source", "read", "format", "budget", "mapping"})
 def validate(workspace: Workspace, snapshot: Ref, protection: Protection) -> validation.Validation:
     """Check types, ids, domains and the policy's own checks."""
-    return validation.validate(workspace.store.path(snapshot), protection)
+    return validation.validate(files.load_table(workspace, snapshot), protection)

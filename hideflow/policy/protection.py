@@ -2,7 +2,6 @@
 
 from collections import Counter
 from datetime import date
-from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -82,7 +81,7 @@ class ColumnRule(Section):
             raise ValueError('a hierarchy needs type = "category"')
         if (self.metric == "hierarchy") != (self.hierarchy is not None):
             raise ValueError('distance = "hierarchy" and hierarchy = "FILE" go together')
-        if self.bins == [] or any(low >= high for low, high in pairwise(self.edges)):
+        if self.bins == [] or self.edges != sorted(set(self.edges)):
             raise ValueError("list the bin edges in increasing order, each once")
         marks = [*self.special, *self.edges, self.checks.min, self.checks.max]
         if any(m is not None and isinstance(m, date) != (self.kind == "date") for m in marks):

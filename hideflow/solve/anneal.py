@@ -4,13 +4,13 @@ Each round scans all pairs once, which gives the certificate and a sparse set of
 then takes a few Newton steps on those edges. Gaps here are in units of distortion.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from hideflow.errors import HideflowError
 from hideflow.information import NATS_PER_BIT
+from hideflow.progress import progress
 from hideflow.solve.certificate import Certificate, certify
 from hideflow.solve.dual import Dual, Point, Response, Smoothing
 from hideflow.solve.newton import Newton
@@ -47,8 +47,7 @@ class Standing:
         return (self.gap + max(-self.excess, 0)) / self.allowed
 
 
-def anneal(problem: Problem, goal: Goal, on_round: Callable[[float], None]) -> Solution:
-    """`on_round` hears the certified gap, in bits, after each scan."""
+def anneal(problem: Problem, goal: Goal) -> Solution:
     dual, scanner = Dual(problem), Scanner(problem.distance)
     newton = Newton(dual)
     lowest = problem.least_share + ZERO_SHARE / 10
@@ -64,11 +63,11 @@ def anneal(problem: Problem, goal: Goal, on_round: Callable[[float], None]) -> S
         limits = (share * problem.entropies - problem.floors) * NATS_PER_BIT
         return Smoothing(temperature, barrier / len(limits), limits)
 
-    for _ in range(MAX_ROUNDS):
+    for round_number in range(1, MAX_ROUNDS + 1):
         edges = scanner.cheapest(dual.features, point.prices, window * temperature)
         response = dual.respond(point, edges, smoothing())
         standing = _standing(dual, goal, point, response)
-        on_round(standing.gap_bits)
+        progress.debug("round %d, certified gap %.4f bits", round_number, standing.gap_bits)
         if standing.feasible and standing.shortfall < best_shortfall:
             best = edges.mapping(response.chances, len(point.prices)), standing.proof
             best_shortfall = standing.shortfall

@@ -19,7 +19,7 @@ import numpy as np
 from scipy import sparse
 
 from hideflow.arrays import Floats
-from hideflow.solve.problem import Problem, deterministic
+from hideflow.solve.problem import Problem
 from hideflow.solve.scan import Edges
 from hideflow.solve.softmin import softmin
 
@@ -71,7 +71,7 @@ class Dual:
         self.spread = np.maximum(spread, 1e-6)[self.owner]
 
         self._mass = problem.p_x[:, None] * self.features
-        blocks = deterministic(problem.distance.input_blocks).T @ self._mass
+        blocks = problem.by_block.T @ self._mass
         self._priors = (blocks[:, :-1] / blocks[:, -1:])[problem.distance.output_blocks]
         with np.errstate(divide="ignore"):
             self._log_priors = np.log(self._priors)

@@ -1,6 +1,5 @@
 """OPT1: the best trade of I(S;Y) against distortion, when P(S, X) is known."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
@@ -36,8 +35,7 @@ def check_size(symbols: int, values: int) -> None:
 def solve(
     problem: Problem,
     goal: Goal,
-    method: Method = "dual",
-    on_round: Callable[[float], None] = lambda _: None,
+    method: Method = "dual"
 ) -> Solution:
     """Meet the goal, and check that the answer does."""
     if goal.share is not None and goal.share < problem.least_share - 1e-12:
@@ -51,7 +49,7 @@ def solve(
         only = certify(problem, problem.nearest, None)
         return replace(only, lower_bound=only.leakage)
     with one_blas_thread():
-        found = anneal(problem, goal, on_round) if method == "dual" else interior_point(problem, goal)
+        found = anneal(problem, goal) if method == "dual" else interior_point(problem, goal)
     share = float((found.leakages / problem.entropies).max())
     if not goal.is_met(problem, share - 1e-12, found.distortion):
         raise HideflowError("The solver's answer is over the budget. Try the other solver.")

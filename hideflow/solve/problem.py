@@ -68,10 +68,13 @@ class Problem:
     secrets: tuple[Floats, ...]
     distance: Distance
     histograms: bool = False
+    scales: Floats | None = None  # what each leakage is a share of, if not its secret's entropy
 
     @cached_property
     def entropies(self) -> Floats:
         """H(S) of each secret, in bits."""
+        if self.scales is not None:
+            return self.scales
         return np.array([entropy(self.p_x @ secret) for secret in self.secrets])
 
     @cached_property
@@ -90,9 +93,14 @@ class Problem:
         )
 
     @cached_property
+    def by_block(self) -> SparseMatrix:
+        """The mapping that releases the block and nothing else."""
+        return deterministic(self.distance.input_blocks)
+
+    @cached_property
     def floors(self) -> Floats:
         """What the blocks alone leak about each secret, in bits. No mapping leaks less."""
-        return self.leakages(deterministic(self.distance.input_blocks))
+        return self.leakages(self.by_block)
 
     @cached_property
     def least_share(self) -> float:

@@ -1,0 +1,54 @@
+"""The attacker has the mapping and a model, can find a person's row, and knows two true columns.
+
+The budget does not bound this attacker, so the result is reported and not gated. The columns
+are chosen greedily, as those that add the most to the release.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from hideflow.arrays import Ints, SparseMatrix
+from hideflow.attacks.evidence import Evidence, Guess
+from hideflow.information import mutual_information
+from hideflow.solve.problem import deterministic
+from hideflow.table.encoded import distinct_rows
+
+KNOWN_COLUMNS = 2
+
+
+def attack(evidence: Evidence) -> Iterator[Guess]:
+    table = evidence.table
+    joint = table.p_x[:, None] * evidence.population.counted.mean(axis=0)
+    candidates = set(range(len(table.keep), len(table.released)))
+    known: list[int] = []
+
+    def gain(column: int) -> float:
+        groups = distinct_rows(table.tuples[:, [*known, column]])[1]
+        with_release = mutual_information(_also_showing(evidence.mapping, groups)[0].T @ joint)
+        return with_release - mutual_information(deterministic(groups).T @ joint)
+
+    for _ in range(min(KNOWN_COLUMNS, len(candidates) - 1)):
+        known.append(max(sorted(candidates - set(known)), key=gain))
+    if not known:
+        return
+    groups = distinct_rows(table.tuples[:, known])[1]
+    channel, observations = _also_showing(evidence.mapping, groups)
+    seen = np.searchsorted(observations, groups[table.symbols] * len(groups) + evidence.outputs)
+    yield Guess(
+        "knows some columns",
+        evidence.posteriors(channel, seen),
+        evidence.from_true_columns,
+        known=[table.released[j].name for j in known],
+        from_known=evidence.posteriors(deterministic(groups), groups[table.symbols]),
+        gated=False,
+    )
+
+
+def _also_showing(mapping: SparseMatrix, groups: Ints) -> tuple[SparseMatrix, Ints]:
+    """The channel from x to (x's group, y), and the sorted keys of those pairs."""
+    keys = np.repeat(groups, np.diff(mapping.indptr)) * len(groups) + mapping.indices
+    observations, columns = np.unique(keys, return_inverse=True)
+    shape = (len(groups), len(observations))
+    return sparse.csr_array((mapping.data, columns, mapping.indptr), shape), observations

@@ -1,0 +1,72 @@
+"""The steward's estimate of P(S|X), and how wrong it may be."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from hideflow.arrays import Floats
+from hideflow.compiled import one_blas_thread
+from hideflow.estimate.calibration import calibrate
+from hideflow.estimate.counts import blend, model_strength
+from hideflow.estimate.features import design_matrix
+from hideflow.estimate.linear import plausible_error
+from hideflow.estimate.models import cross_fit
+from hideflow.estimate.sample import FOLDS, Sample, deal_folds
+from hideflow.table.encoded import Encoded
+
+COMMON_ROWS = 20
+TREE_DEPTH = 4
+LEAST_CHANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class Estimate:
+    chances: Floats  # P(label | symbol)
+    errors: Floats  # draws of how far the true logits may be from these
+    reliance: Floats  # for each symbol, the part of the linear model's error that reaches it
+
+    def alternatives(self) -> Iterator[Floats]:
+        """Distributions that the data cannot tell from the estimate."""
+        for error in self.errors:
+            yield self._shifted(error)
+            yield self._shifted(-error)
+
+    def scenarios(self, table: Encoded, count: int) -> list[Floats]:
+        """More of them, drawn apart from `alternatives`, and safe for a mapping to depend on."""
+        design, totals = design_matrix(table.released, table.tuples), table.counts.sum(axis=1)
+        with one_blas_thread():
+            errors = [plausible_error(design, totals, self.chances, FOLDS + n) for n in range(count)]
+        return [self._shifted(self.reliance * error) for error in errors]
+
+    def _shifted(self, error: Floats) -> Floats:
+        return softmax(np.log(self.chances) + error, axis=1)
+
+
+def estimate(table: Encoded) -> Estimate:
+    """Cross-fit with folds grouped by tuple, so that no row's own secret decides its fate."""
+    design, symbols = design_matrix(table.released, table.tuples), np.arange(len(table.tuples))
+    folds = deal_folds(len(symbols), seed=0)
+    sample = Sample(design, table.symbols, table.labels, folds[table.symbols])
+    fit = cross_fit(sample, TREE_DEPTH)
+    weighing = calibrate([sample.held_out(fit.linear), sample.held_out(fit.trees)], table.labels)
+    modelled = weighing.chances([fit.linear[folds, symbols], fit.trees[folds, symbols]])
+
+    # One row among many has little say, so a common tuple may speak for itself.
+    totals = table.counts.sum(axis=1, keepdims=True)
+    common = totals >= COMMON_ROWS
+    strength = model_strength(table.counts, modelled)
+    chances = np.maximum(blend(table.counts * common, modelled, strength), LEAST_CHANCE)
+    chances /= chances.sum(axis=1, keepdims=True)
+
+    evidence = totals * common + strength
+    # Shrinking a noisy model by w leaves w of its variance as error.
+    reliance = strength / evidence * np.sqrt(min(weighing.weights[0], 1))
+    jackknife = np.sqrt(FOLDS - 1) * weighing.weights[1] * (fit.trees - fit.trees.mean(axis=0))
+    errors = strength / evidence * jackknife
+    errors += common * np.random.default_rng(0).normal(0, (chances * evidence + 1) ** -0.5, errors.shape)
+    with one_blas_thread():
+        for seed, error in enumerate(errors):
+            error += reliance * plausible_error(design, totals[:, 0], chances, seed)
+    return Estimate(chances, errors, reliance)

@@ -1,0 +1,34 @@
+"""Labelled rows, dealt into folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hideflow.arrays import Floats, Ints, SparseMatrix
+from hideflow.table.encoded import count_pairs
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Row i has the features design[symbols[i]] and the label labels[i]."""
+
+    design: SparseMatrix
+    symbols: Ints
+    labels: Ints
+    folds: Ints
+
+    def counts(self, fold: int, *, inside: bool) -> Floats:
+        rows = (self.folds == fold) == inside
+        shape = (self.design.shape[0], int(self.labels.max()) + 1)
+        return count_pairs(self.symbols[rows], self.labels[rows], shape)
+
+    def held_out(self, by_fold: Floats) -> Floats:
+        """For each row, what the model that never saw it says."""
+        return by_fold[self.folds, self.symbols]
+
+
+def deal_folds(count: int, seed: int) -> Ints:
+    """Folds of equal size. The seed hides nothing; it only makes results repeat."""
+    return np.random.default_rng(seed).permutation(count) % FOLDS

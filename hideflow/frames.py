@@ -1,0 +1,161 @@
+"""Protecting a data frame in memory, with the same solver, audit and gate as a run."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hideflow.arrays import Ints, SparseMatrix
+from hideflow.attacks.audit import Audit, audit
+from hideflow.errors import BlockedError, InputError
+from hideflow.estimate.conditional import estimate
+from hideflow.gate import Attempt, seek
+from hideflow.mechanisms.draw import draw
+from hideflow.mechanisms.guarantee import Guarantee
+from hideflow.mechanisms.mapping import Plan, plan
+from hideflow.mechanisms.noise import Noise
+from hideflow.policy.parsing import parse
+from hideflow.policy.protection import Budget, Protection
+from hideflow.policy.roles import check_roles
+from hideflow.report.summary import summarize
+from hideflow.table.encoded import encode
+
+KEY_BYTES = 32
+MAX_NUMBERED_CATEGORIES = 20
+
+
+@dataclass(frozen=True, repr=False)
+class Protected:
+    """Share `data` alone: `source_rows` and `mapping` would undo the protection."""
+
+    data: pd.DataFrame
+    guarantee: Guarantee
+    audit: Audit
+    summary: str
+    source_rows: Ints  # the position in the frame of each released row
+    mapping: SparseMatrix
+
+    def __repr__(self) -> str:
+        return self.summary
+
+
+def protect(
+    frame: pd.DataFrame,
+    *,
+    private: Sequence[str],
+    leakage: float | None = None,
+    distortion: float | None = None,
+    public: Sequence[str] | None = None,
+    keep: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    id: str | None = None,
+    release_id: bool | Literal["pseudonym"] = False,
+    columns: Mapping[str, Mapping[str, Any]] | None = None,
+    histograms: bool = True,
+    solver: Literal["dual", "cvxpy"] = "dual",
+    key: bytes | None = None,
+) -> Protected:
+    """Release the frame with the least change that keeps the private columns within budget.
+
+    The arguments are a policy's keys. Without `public`, every column with no other role is
+    public. Dates, and numbers with over 20 values, are binned unless `columns` gives a type.
+
+    Each call draws afresh unless it has the same `key` (32 secret bytes), data and arguments.
+    Never share two draws of the same records: together they tell far more than either.
+
+    Raises InputError for bad input or an impossible budget, and BlockedError when no attempt
+    passes the audit.
+    """
+    if key is not None and not (isinstance(key, bytes) and len(key) >= KEY_BYTES):
+        raise InputError(f"key must be at least {KEY_BYTES} bytes, as from secrets.token_bytes().")
+    if not all(isinstance(name, str) for name in frame.columns):
+        raise InputError("Column names must be text. Use frame.rename(columns=str).")
+    private, keep, drop = map(_names, (private, keep, drop))
+    taken = {*private, *keep, *drop, id}
+    settings = {
+        "private": private,
+        "public": [c for c in frame.columns if c not in taken] if public is None else _names(public),
+        "keep": keep,
+        "drop": drop,
+        "id": id,
+        "release_id": release_id,
+        "budget": {"leakage": leakage, "distortion": distortion},
+        "columns": dict(columns or {}),
+        "mapping": {"histograms": histograms, "solver": solver},
+    }
+    protection = parse(Protection, settings)
+    check_roles(protection, list(frame.columns))
+    cells = pa.table({name: _as_array(frame, name) for name in protection.used})
+    protection = parse(Protection, settings | {"columns": _typed_rules(cells, protection)})
+    _validate(cells, protection)
+
+    table = encode(cells, protection)
+    estimated, noise = estimate(table), Noise(table, key or secrets.token_bytes(KEY_BYTES))
+
+    def attempt(budget: Budget) -> Attempt[tuple[Plan, pa.Table]]:
+        planned = plan(table, estimated, budget, protection.mapping)
+        released = draw(table, planned.mapping, protection, noise)
+        audited = audit(table, released, planned.mapping, protection, noise)
+        return Attempt((planned, released), planned.projected, audited)
+
+    last, decisions = seek(attempt, protection.budget)
+    if decisions[-1].verdict != "pass":
+        raise BlockedError(decisions[-1].reason)
+    planned, released = last.candidate
+    summary = "\n".join(summarize(planned.guarantee, last.audit, decisions))
+    data = _as_frame(released, frame)
+    return Protected(data, planned.guarantee, last.audit, summary, noise.order(), planned.mapping)
+
+
+def _names(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _as_array(frame: pd.DataFrame, name: str) -> pa.Array:
+    try:
+        array = pa.chunked_array([pa.array(frame[name], from_pandas=True)]).combine_chunks()
+        array.slice(0, 1).cast(pa.string())
+    except (pa.ArrowException, OverflowError):
+        pass  # raising here would keep Arrow's message, which quotes the cell
+    else:
+        return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+    raise InputError(f"Column {name!r} mixes types, or holds objects. Convert it with astype(str).")
+
+
+def _typed_rules(cells: pa.Table, protection: Protection) -> dict[str, dict[str, Any]]:
+    rules = {name: rule.model_dump(exclude_unset=True) for name, rule in protection.columns.items()}
+    for name in (*protection.public, *protection.private):
+        kind, rule = cells[name].type, rules.setdefault(name, {})
+        if rule.keys() & {"type", "hierarchy", "domain"}:
+            continue
+        if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+            rule["type"] = "date"
+        elif pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+            if pc.count_distinct(cells[name]).as_py() > MAX_NUMBERED_CATEGORIES:
+                rule["type"] = "number"
+    return rules
+
+
+def _validate(cells: pa.Table, protection: Protection) -> None:
+    """Great Expectations takes seconds to load, so it runs only when there is a check to make."""
+    rules = protection.columns.values()
+    if protection.id or any(rule.model_fields_set & {"checks", "domain"} for rule in rules):
+        from hideflow.validation import validate
+
+        outcome = validate(cells, protection)
+        if not outcome.success:
+            raise BlockedError(outcome.message)
+
+
+def _as_frame(released: pa.Table, original: pd.DataFrame) -> pd.DataFrame:
+    """With the original's types where they still fit. Categorical ones would list unseen values."""
+    data: pd.DataFrame = released.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    for name in data.columns:
+        dtype = original[name].dtype
+        if not isinstance(dtype, pd.CategoricalDtype) and not pa.types.is_string(released[name].type):
+            data[name] = data[name].astype(dtype)
+    return data

@@ -1,0 +1,186 @@
+"""The mapping mechanism: choose P(Y|X) so that the budget holds despite errors of estimation."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hideflow.arrays import Floats, SparseMatrix
+from hideflow.errors import InputError
+from hideflow.estimate.conditional import Estimate
+from hideflow.information import NATS_PER_BIT
+from hideflow.mechanisms.guarantee import Guarantee, Leakage
+from hideflow.policy.protection import Budget, MappingOptions
+from hideflow.solve.certificate import certify
+from hideflow.solve.joint import solve
+from hideflow.solve.problem import Problem
+from hideflow.solve.solution import Goal, Solution
+from hideflow.table.encoded import Encoded
+
+# Simulated errors leave out what the models cannot express, so their effect is doubled.
+MARGIN_FACTOR = 2.0
+STANDARD_ERRORS = 2.0  # room for the chance in the draws and in the audit
+MAX_SOLVES = 5
+CLOSE_ENOUGH = 0.9
+LEAST_TARGET = 0.1  # of the budget above the floor; past that, distortion buys almost nothing
+MAX_SCENARIOS = 24
+MAX_SCENARIO_CELLS = 200_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    mapping: SparseMatrix
+    guarantee: Guarantee
+    projected: float  # the share that an audit's upper limit should stay under
+
+
+def plan(
+    table: Encoded,
+    estimate: Estimate,
+    budget: Budget,
+    options: MappingOptions
+) -> Plan:
+    planner = _Planner(table, estimate, options)
+    if budget.leakage is None:
+        return planner.least_leakage(budget.distortion or 0)
+    chosen = planner.least_distortion(budget.leakage)
+    needed = chosen.guarantee.distortion
+    if budget.distortion is not None and needed > budget.distortion:
+        reachable = planner.least_leakage(budget.distortion).projected
+        raise InputError(
+            f"The two budgets cannot both be met. leakage = {budget.leakage:g} needs distortion = "
+            f"{_up(needed)}, and distortion = {budget.distortion:g} reaches leakage = "
+            f"{_up(reachable)}. Raise one of them."
+        )
+    return chosen
+
+
+class _Planner:
+    def __init__(
+        self,
+        table: Encoded,
+        estimate: Estimate,
+        options: MappingOptions
+    ) -> None:
+        self.table, self.estimate, self.options = table, estimate, options
+        self.problem = Problem(
+            table.p_x, self._secrets([estimate.chances]), table.distance, options.histograms
+        )
+
+    def least_leakage(self, distortion: float) -> Plan:
+        # The file's distortion is a matter of chance, and it is the file that must be in budget.
+        chance = STANDARD_ERRORS * np.sqrt(distortion / self.table.rows / len(self.table.public))
+        return self._solve(self.problem, Goal(distortion=max(distortion - chance, distortion / 2)))
+
+    def least_distortion(self, budget: float) -> Plan:
+        problem = self.problem
+        untouched = self._assess(certify(problem, problem.nearest, None))
+        if untouched.projected <= budget:
+            return untouched
+        if budget == 0 and not self.table.keep:
+            return self._solve(problem, Goal(share=0))
+        floor = self._projected(problem.floors, self._margins(problem.by_block))
+        if floor >= budget:
+            kept = ", ".join(repr(column.name) for column in self.table.keep)
+            raise InputError(
+                f"leakage = {budget:g} cannot be met: the kept columns ({kept}) alone leak up to "
+                f"{_up(floor)}. Raise the budget above that, or move some of them to public."
+            )
+        # About half of the error in the estimate survives a typical mapping.
+        margins = self._margins(problem.nearest) / 2
+        overhead = self._projected(budget * problem.entropies, margins) - budget
+        best = self._search(problem, budget, budget - overhead)
+        count = min(MAX_SCENARIOS, MAX_SCENARIO_CELLS // np.hstack(problem.secrets).size)
+        if best.projected > budget and count > 1 and self.options.solver == "dual":
+            # The estimate's error alone breaks the budget, so hide the secret under many estimates.
+            scenarios = self._secrets(self.estimate.scenarios(self.table, count))
+            robust = replace(problem, secrets=scenarios, scales=problem.entropies)
+            first = robust.least_share + (budget - floor) / 3
+            best = min(best, self._search(robust, budget, first), key=lambda p: p.projected)
+        if best.projected > budget:
+            raise InputError(
+                f"leakage = {budget:g} cannot be vouched for: {self.table.rows:,} rows leave too "
+                f"much doubt about what the columns give away. About {_up(best.projected * 1.1)} "
+                "is reachable. Raise the budget, add rows, or release fewer or coarser columns."
+            )
+        return best
+
+    def _search(self, problem: Problem, budget: float, target: float) -> Plan:
+        """The least distorting plan found within the budget, or else the one nearest to it."""
+        floor = problem.least_share
+        lowest, aim = floor + LEAST_TARGET * max(budget - floor, 0), budget * (1 + CLOSE_ENOUGH) / 2
+        tried: list[tuple[float, Plan]] = []
+        for _ in range(MAX_SOLVES):
+            target = float(np.clip(target, lowest, max(problem.unprotected_share, lowest)))
+            if any(target == earlier for earlier, _ in tried):
+                break
+            found = self._solve(problem, Goal(share=target))
+            tried.append((target, found))
+            if CLOSE_ENOUGH * budget <= found.projected <= budget:
+                break
+            slope = 1.3
+            if len(tried) > 1:
+                earlier, other = tried[-2]
+                slope = np.clip((found.projected - other.projected) / (target - earlier), 0.7, 4)
+            target += (aim - found.projected) / slope
+        plans = [found for _, found in tried]
+        return min(plans, key=lambda p: (max(p.projected, budget), p.guarantee.distortion))
+
+    def _solve(self, problem: Problem, goal: Goal) -> Plan:
+        solution = solve(problem, goal, self.options.solver)
+        # Bounds on another problem say nothing of this one.
+        same = problem is self.problem
+        return self._assess(solution if same else certify(self.problem, solution.mapping, None))
+
+    def _assess(self, solution: Solution) -> Plan:
+        problem, margins = self.problem, self._margins(solution.mapping)
+        unprotected = problem.leakages(problem.nearest)
+        secrets = [
+            Leakage(
+                secret=secret.name,
+                entropy_bits=problem.entropies[k],
+                unprotected_bits=unprotected[k],
+                floor_bits=problem.floors[k],
+                bits=solution.leakages[k],
+                share=solution.leakages[k] / problem.entropies[k],
+                share_with_margin=(solution.leakages[k] + margins[k]) / problem.entropies[k],
+            )
+            for k, secret in enumerate(self.table.secrets)
+        ]
+        worst = max(secrets, key=lambda secret: secret.share)
+        guarantee = Guarantee(
+            leakage=worst.share,
+            leakage_bits=worst.bits,
+            lower_bound_bits=min(solution.lower_bound, worst.bits),
+            unprotected_bits=worst.unprotected_bits,
+            distortion=solution.distortion,
+            distortion_bound=solution.distortion_bound,
+            secrets=secrets,
+        )
+        return Plan(solution.mapping, guarantee, self._projected(solution.leakages, margins))
+
+    def _margins(self, mapping: SparseMatrix) -> Floats:
+        """How many more bits of each secret may leak, because P(S|X) is only estimated."""
+        leakages = [
+            replace(self.problem, secrets=self._secrets([chances])).leakages(mapping)
+            for chances in self.estimate.alternatives()
+        ]
+        excess = np.mean(leakages, axis=0) - self.problem.leakages(mapping)
+        return np.asarray(MARGIN_FACTOR * np.maximum(excess, 0))
+
+    def _projected(self, bits: Floats, margins: Floats) -> float:
+        # One row's log-likelihood gain has a variance of about twice its mean, in nats.
+        chance = STANDARD_ERRORS * np.sqrt(2 * bits / NATS_PER_BIT / self.table.rows)
+        return float(((bits + margins + chance) / self.problem.entropies).max())
+
+    def _secrets(self, scenarios: list[Floats]) -> tuple[Floats, ...]:
+        """With several scenarios M, the secret is (S, M), and I(S, M; Y) is their mean leakage."""
+        return tuple(
+            np.hstack([chances @ secret.merge for chances in scenarios]) / len(scenarios)
+            for secret in self.table.secrets
+        )
+
+
+def _up(figure: float) -> str:
+    """Rounded up to two digits, so that a user can paste it."""
+    step = 10 ** (np.floor(np.log10(max(figure, 1e-9))) - 1)
+    return f"{min(np.ceil(figure / step) * step, 1):.2g}"

@@ -1,0 +1,145 @@
+"""A table as the solver and the attackers see it: each row is a symbol X and a label S."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from hideflow.arrays import Floats, Ints
+from hideflow.errors import InputError
+from hideflow.policy.protection import Protection
+from hideflow.solve.joint import check_size
+from hideflow.solve.problem import Distance
+from hideflow.table.column import Column, encode_column
+from hideflow.table.distances import distance_table
+
+MIN_ROWS = 200
+MAX_PRIVATE_VALUES = 100
+MAX_ROW_CELLS = 10_000_000  # rows times private values, which each attacker holds in memory
+
+
+@dataclass(frozen=True)
+class Secret:
+    """A private column, or all of them together."""
+
+    name: str
+    of_label: Ints  # its value under each label
+
+    @property
+    def merge(self) -> Floats:
+        """The matrix that turns chances of labels into chances of this secret's values."""
+        return np.eye(self.of_label.max() + 1)[self.of_label]
+
+
+@dataclass(frozen=True)
+class Encoded:
+    keep: list[Column]
+    public: list[Column]
+    private: list[Column]
+    ids: pa.Array | None
+    tuples: Ints  # the distinct rows of codes of `released`, sorted
+    symbols: Ints  # each row's tuple
+    labels: Ints  # each row's combination of private values
+    secrets: list[Secret]
+
+    @property
+    def rows(self) -> int:
+        return len(self.symbols)
+
+    @property
+    def released(self) -> list[Column]:
+        return [*self.keep, *self.public]
+
+    @cached_property
+    def counts(self) -> Floats:
+        """Rows by symbol and label."""
+        return count_pairs(self.symbols, self.labels, (len(self.tuples), self.labels.max() + 1))
+
+    @cached_property
+    def p_x(self) -> Floats:
+        return np.bincount(self.symbols) / self.rows
+
+    @cached_property
+    def distance(self) -> Distance:
+        kept, free = np.split(self.tuples, [len(self.keep)], axis=1)
+        weights = np.array([column.rule.weight for column in self.public])
+        tables = tuple(distance_table(column) for column in self.public)
+        return Distance.among(free, weights / weights.sum(), tables, distinct_rows(kept)[1])
+
+
+def encode(table: pa.Table, protection: Protection) -> Encoded:
+    if table.num_rows < MIN_ROWS:
+        raise InputError(
+            f"The table has {table.num_rows} rows, too few to estimate what its columns give "
+            f"away. At least {MIN_ROWS} are needed; collect more."
+        )
+
+    def columns(names: list[str], exact: bool = False) -> list[Column]:
+        cells = [table[name].combine_chunks() for name in names]
+        return [
+            encode_column(name, values, protection.rule(name), exact=exact)
+            for name, values in zip(names, cells, strict=True)
+        ]
+
+    keep = columns(protection.keep, exact=True)
+    public, private = columns(protection.public), columns(protection.private)
+    for column in (*keep, *public):
+        _refuse_identifier(column, kept=column.name in protection.keep)
+    values, labels = distinct_rows(np.column_stack([column.codes for column in private]))
+    _check_private(private, len(values), table.num_rows)
+    secrets = [Secret(column.name, values[:, j]) for j, column in enumerate(private)]
+    if len(private) > 1:
+        secrets.append(Secret(" + ".join(protection.private), np.arange(len(values))))
+    tuples, symbols = distinct_rows(np.column_stack([c.codes for c in (*keep, *public)]))
+    check_size(len(tuples), sum(int(secret.of_label.max()) + 1 for secret in secrets))
+    ids = table[protection.id].combine_chunks() if protection.id else None
+    return Encoded(keep, public, private, ids, tuples, symbols, labels, secrets)
+
+
+def distinct_rows(codes: Ints) -> tuple[Ints, Ints]:
+    """As `np.unique(codes, axis=0, return_inverse=True)`, many times faster."""
+    keys = np.zeros(len(codes), np.int64)
+    for column in codes.T:
+        size = int(column.max()) + 1
+        if int(keys.max()) + 1 > 2**62 // size:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * size + column
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return codes[first], inverse
+
+
+def count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Floats:
+    counts = np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1])
+    return counts.reshape(shape).astype(float)
+
+
+def _refuse_identifier(column: Column, kept: bool) -> None:
+    present = len(column.cells) - column.cells.null_count
+    if column.numbers is None and column.size > max(present / 2, MIN_ROWS / 2):
+        move = "move it to public and " if kept else ""
+        raise InputError(
+            f"Column {column.name!r} has {column.size:,} different values in {present:,} rows, so "
+            f"it identifies people. List it under drop, or make it the id; or, if it is a "
+            f'quantity, {move}bin it with type = "number" or "date" in [columns.{column.name}].'
+        )
+
+
+def _check_private(private: list[Column], combinations: int, rows: int) -> None:
+    for column in private:
+        if column.size == 1:
+            raise InputError(
+                f"Private column {column.name!r} has the same value or bin in every row, so there "
+                "is nothing to hide or to measure. List it under drop, or choose other bins."
+            )
+    if combinations > MAX_PRIVATE_VALUES:
+        names = ", ".join(repr(column.name) for column in private)
+        raise InputError(
+            f"The private values of {names} occur in {combinations:,} combinations, and the limit "
+            f'is {MAX_PRIVATE_VALUES}. Merge categories, or use type = "number" with fewer bins.'
+        )
+    if rows * combinations > MAX_ROW_CELLS:
+        raise InputError(
+            f"{rows:,} rows times {combinations} private values is past the limit of "
+            f"{MAX_ROW_CELLS:,}. Release a sample, or merge private values."
+        )
