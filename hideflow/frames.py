@@ -78,7 +78,9 @@ def protect(
     taken = {*private, *keep, *drop, id}
     settings = {
         "private": private,
-        "public": [c for c in frame.columns if c not in taken] if public is None else _names(public),
+        "public": [c for c in frame.columns if c not in taken]
+        if public is None
+        else _names(public),
         "keep": keep,
         "drop": drop,
         "id": id,
@@ -156,6 +158,8 @@ def _as_frame(released: pa.Table, original: pd.DataFrame) -> pd.DataFrame:
     data: pd.DataFrame = released.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
     for name in data.columns:
         dtype = original[name].dtype
-        if not isinstance(dtype, pd.CategoricalDtype) and not pa.types.is_string(released[name].type):
+        if not isinstance(dtype, pd.CategoricalDtype) and not pa.types.is_string(
+            released[name].type
+        ):
             data[name] = data[name].astype(dtype)
     return data

@@ -39,7 +39,9 @@ def decide(audit: Audit, budget: Budget) -> Decision:
             verdict="fail",
             reason=f"The file's distortion, {audit.cost.distortion:.4f}, is over the budget of "
             f"{budget.distortion:g}.",
-            tighten=0.98 * budget.distortion / audit.cost.distortion if budget.leakage is None else None,
+            tighten=0.98 * budget.distortion / audit.cost.distortion
+            if budget.leakage is None
+            else None,
         )
     if budget.leakage is None:
         return Decision(verdict="pass", reason="The file's distortion is within the budget.")
@@ -65,7 +67,9 @@ def decide(audit: Audit, budget: Budget) -> Decision:
                 reason=f"The values of {prior.secret!r} are too rare to assess: fewer than two of "
                 f"them have {RARE_ROWS} rows, so no attack could show a leak. Add rows or merge values.",
             )
-    within = f"within the budget of {budget.leakage:g}" if budget.leakage else "no better than chance"
+    within = (
+        f"within the budget of {budget.leakage:g}" if budget.leakage else "no better than chance"
+    )
     return Decision(verdict="pass", reason=f"{found}, {within}.")
 
 
@@ -79,7 +83,9 @@ def seek(
         if aim.leakage is None:
             aim = Budget(distortion=factor * (aim.distortion or 0))
         else:
-            aim = Budget(leakage=factor * min(latest.projected, aim.leakage), distortion=aim.distortion)
+            aim = Budget(
+                leakage=factor * min(latest.projected, aim.leakage), distortion=aim.distortion
+            )
         try:
             latest = attempt(aim)
         except InputError:  # no tighter mapping exists, so the last decision stands

@@ -23,6 +23,8 @@ def solve(
 ) -> Solved:
     """Find the best mapping within this attempt's budget."""
     table = files.load_encoded(workspace, snapshot, protection)
-    planned = plan(table, Estimate(**files.load_arrays(workspace, estimate)), aim, protection.mapping)
+    planned = plan(
+        table, Estimate(**files.load_arrays(workspace, estimate)), aim, protection.mapping
+    )
     mapping = files.save_mapping(workspace, planned.mapping)
     return Solved(mapping=mapping, guarantee=planned.guarantee, projected=planned.projected)

@@ -4,8 +4,11 @@ import functools
 import hashlib
 import json
 import os
+import time
 import traceback
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -18,6 +21,7 @@ from pydantic import BaseModel
 
 import hideflow
 from hideflow.errors import HideflowError, InputError
+from hideflow.progress import progress
 from hideflow.workspace import Ref, Workspace
 from hideflow.workspace.store import file_sha256
 
@@ -25,6 +29,7 @@ Inputs = ParamSpec("Inputs")
 Value = TypeVar("Value")
 Result = TypeVar("Result", bound=BaseModel)
 RETRY_DELAYS = [0.5, 2.0]
+_cache_hits: ContextVar[list[str]] = ContextVar("cache_hits")
 
 
 class StageError(HideflowError):
@@ -39,6 +44,17 @@ class TransientError(StageError):
 class Outcome(Generic[Value]):
     value: Value
     cached: bool
+
+
+@contextmanager
+def tracking_cache_hits() -> Iterator[list[str]]:
+    """A list that gains the name of each stage served from the cache."""
+    hits: list[str] = []
+    token = _cache_hits.set(hits)
+    try:
+        yield hits
+    finally:
+        _cache_hits.reset(token)
 
 
 def discreet(function: Callable[Inputs, Value]) -> Callable[Inputs, Value]:
@@ -105,8 +121,15 @@ def stage(
                     state.data, TransientError
                 ),
             )
+            step, started = function.__name__.replace("_", " "), time.monotonic()
+            progress.debug(step)
             state = task([*args, *kwargs.values()], return_state=True)
-            return Outcome(state.result(), cached=state.name == "Cached")
+            outcome = Outcome(state.result(), cached=state.name == "Cached")
+            if outcome.cached:
+                _cache_hits.get([]).append(function.__name__)
+            cost = "cached" if outcome.cached else f"{time.monotonic() - started:.1f} s"
+            progress.info("%-14s %s", step, cost)
+            return outcome
 
         return discreet(functools.update_wrapper(run, function))
 
@@ -132,6 +155,11 @@ def _stand_in(error: Exception) -> StageError:
 
 
 def _cache_key(function: Callable[..., object], inputs: object, ignore: Collection[str]) -> str:
+    identity = [function.__module__, function.__qualname__, _source_fingerprint(), inputs]
+    return content_digest(identity, ignore)
+
+
+def content_digest(inputs: object, ignore: Collection[str]) -> str:
     def by_content(value: object) -> object:
         if isinstance(value, BaseModel):
             return {name: field for name, field in value if name not in ignore}
@@ -142,8 +170,7 @@ def _cache_key(function: Callable[..., object], inputs: object, ignore: Collecti
             return value.isoformat()
         raise TypeError("a cached stage takes models, paths and JSON values")
 
-    identity = [function.__module__, function.__qualname__, _source_fingerprint(), inputs]
-    return hashlib.sha256(json.dumps(identity, default=by_content).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(inputs, default=by_content).encode()).hexdigest()
 
 
 @functools.cache

@@ -14,7 +14,9 @@ def check(tmp_path):
     def run(cells, rule, **roles):
         pq.write_table(pa.table({"s": ["a"] * len(cells), "x": cells}), tmp_path / "t.parquet")
         roles = {"private": ["s"], "public": ["x"], "budget": {"leakage": 0.1}} | roles
-        return validate(pq.read_table(tmp_path / "t.parquet"), Protection(columns={"x": rule}, **roles))
+        return validate(
+            pq.read_table(tmp_path / "t.parquet"), Protection(columns={"x": rule}, **roles)
+        )
 
     return run
 

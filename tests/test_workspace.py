@@ -98,7 +98,7 @@ def test_releases_are_numbered_and_apart_from_the_stewards_files(tmp_path):
     assert contents(first.steward_folder) == {"mapping.npz": b"real rows"}
     with pytest.raises(HideflowError, match="not the next"):
         releases.publish(first, first.data(".csv"), b"", {})
-    assert contents(releases.keep_blocked({"report.html": b"no"})) == {"report.html": b"no"}
+    assert contents(releases.keep("blocked", {"report.html": b"no"})) == {"report.html": b"no"}
 
     shutil.rmtree(first.folder)
     second = publish(workspace)

@@ -22,7 +22,9 @@ def attack(evidence: Evidence) -> Iterator[Guess]:
     commonest = np.argsort(-table.counts.sum(axis=0), kind="stable")[:COMPARED_LABELS]
     changed = table.tuples[table.symbols] != table.tuples[evidence.outputs]
     clues = [before[:, commonest], (after - before)[:, commonest], changed]
-    sample = Sample(sparse.csr_array(np.hstack(clues)), np.arange(table.rows), table.labels, evidence.folds)
+    sample = Sample(
+        sparse.csr_array(np.hstack(clues)), np.arange(table.rows), table.labels, evidence.folds
+    )
     base = np.log(np.maximum(before, 1e-12))
     added = boost(sample, np.broadcast_to(base, (FOLDS, *base.shape)), TREE_DEPTH)
     yield Guess(

@@ -1,0 +1,74 @@
+"""The `hideflow` command. Heavy imports wait until a command needs them."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from hideflow.errors import HideflowError
+
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        code: int = import_module(f"hideflow.cli.{options.command}").main(options)
+    except HideflowError as error:
+        return _fail(options, str(error), error.exit_code)
+    except OSError as error:
+        return _fail(options, f"{error.strerror}: {error.filename}", 1)
+    except KeyboardInterrupt:
+        return _fail(options, "Interrupted.", INTERRUPTED)
+    return code
+
+
+def _fail(options: argparse.Namespace, message: str, code: int) -> int:
+    print(f"hideflow: {message}", file=sys.stderr)
+    if options.json:
+        print(json.dumps({"status": "error", "error": message}))
+    return code
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="hideflow",
+        description="Share a table without letting its recipients infer the private columns.",
+        epilog="Exit codes: 0 done, 2 bad policy or input, 3 blocked by a gate, 1 anything else.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    _add_shared(parser, workspace=None, as_json=False)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=purpose, description=purpose)
+        # With no defaults here, these options work before the command as well as after it.
+        _add_shared(added, workspace=argparse.SUPPRESS, as_json=argparse.SUPPRESS)
+        return added
+
+    command("demo", "make a whole release of generated census-like data, in ./hideflow-demo")
+    run = command("run", "ingest, validate, solve, audit and publish what a policy describes")
+    run.add_argument("policy", type=Path, help="a TOML policy file")
+    run.add_argument("--draft", action="store_true", help="audit a candidate, and publish nothing")
+    return parser
+
+
+def _add_shared(parser: argparse.ArgumentParser, workspace: object, as_json: object) -> None:
+    parser.add_argument(
+        "--workspace",
+        metavar="DIR",
+        type=Path,
+        default=workspace,
+        help="where state lives (default: $HIDEFLOW_WORKSPACE, else .hideflow)",
+    )
+    parser.add_argument(
+        "--json", action="store_true", default=as_json, help="print one JSON object"
+    )
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print("hideflow", import_module("importlib.metadata").version("hideflow"))
+        parser.exit()

@@ -37,7 +37,9 @@ class Estimate:
         """More of them, drawn apart from `alternatives`, and safe for a mapping to depend on."""
         design, totals = design_matrix(table.released, table.tuples), table.counts.sum(axis=1)
         with one_blas_thread():
-            errors = [plausible_error(design, totals, self.chances, FOLDS + n) for n in range(count)]
+            errors = [
+                plausible_error(design, totals, self.chances, FOLDS + n) for n in range(count)
+            ]
         return [self._shifted(self.reliance * error) for error in errors]
 
     def _shifted(self, error: Floats) -> Floats:
@@ -65,7 +67,9 @@ def estimate(table: Encoded) -> Estimate:
     reliance = strength / evidence * np.sqrt(min(weighing.weights[0], 1))
     jackknife = np.sqrt(FOLDS - 1) * weighing.weights[1] * (fit.trees - fit.trees.mean(axis=0))
     errors = strength / evidence * jackknife
-    errors += common * np.random.default_rng(0).normal(0, (chances * evidence + 1) ** -0.5, errors.shape)
+    errors += common * np.random.default_rng(0).normal(
+        0, (chances * evidence + 1) ** -0.5, errors.shape
+    )
     with one_blas_thread():
         for seed, error in enumerate(errors):
             error += reliance * plausible_error(design, totals[:, 0], chances, seed)

@@ -40,7 +40,10 @@ def step_features(positions: Floats, population: Floats, most: int) -> SparseMat
     """For thresholds at the population's quantiles, which lie between a position and the median."""
     quantiles = np.nanquantile(population, np.arange(1, most) / most, method="lower")
     median = quantiles[len(quantiles) // 2]
-    lows, highs = np.unique(quantiles[quantiles <= median]), np.unique(quantiles[quantiles >= median])
+    lows, highs = (
+        np.unique(quantiles[quantiles <= median]),
+        np.unique(quantiles[quantiles >= median]),
+    )
     steps = np.hstack([positions[:, None] < lows, positions[:, None] > highs])
     return sparse.csr_array(steps.astype(float))
 

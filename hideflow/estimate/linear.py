@@ -9,7 +9,9 @@ from hideflow.arrays import Floats, SparseMatrix
 RIDGE = 3.0
 
 
-def logistic(design: SparseMatrix, counts: Floats, base: Floats, centre: Floats | float = 0) -> Floats:
+def logistic(
+    design: SparseMatrix, counts: Floats, base: Floats, centre: Floats | float = 0
+) -> Floats:
     """Weights w for the logits base + design @ w, under a prior of w ~ N(centre, 1 / RIDGE).
 
     The design's first column must be all ones.

@@ -13,7 +13,6 @@ from hideflow.estimate.sample import FOLDS, Sample
 from hideflow.estimate.trees import boost
 
 
-
 @dataclass(frozen=True)
 class Fit:
     """Logits by fold, symbol and label: of a linear model over the prior, and of trees over that."""

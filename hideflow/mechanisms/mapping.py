@@ -33,12 +33,7 @@ class Plan:
     projected: float  # the share that an audit's upper limit should stay under
 
 
-def plan(
-    table: Encoded,
-    estimate: Estimate,
-    budget: Budget,
-    options: MappingOptions
-) -> Plan:
+def plan(table: Encoded, estimate: Estimate, budget: Budget, options: MappingOptions) -> Plan:
     planner = _Planner(table, estimate, options)
     if budget.leakage is None:
         return planner.least_leakage(budget.distortion or 0)
@@ -55,12 +50,7 @@ def plan(
 
 
 class _Planner:
-    def __init__(
-        self,
-        table: Encoded,
-        estimate: Estimate,
-        options: MappingOptions
-    ) -> None:
+    def __init__(self, table: Encoded, estimate: Estimate, options: MappingOptions) -> None:
         self.table, self.estimate, self.options = table, estimate, options
         self.problem = Problem(
             table.p_x, self._secrets([estimate.chances]), table.distance, options.histograms

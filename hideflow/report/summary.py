@@ -10,7 +10,9 @@ from hideflow.mechanisms.guarantee import Guarantee
 def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> list[str]:
     lines = [line for prior in audit.priors for line in (*_secret(prior, audit), "")]
     passed = decisions[-1].verdict == "pass"
-    tries = f" This was attempt {len(decisions)}, each tighter than the last." * (len(decisions) > 1)
+    tries = f" This was attempt {len(decisions)}, each tighter than the last." * (
+        len(decisions) > 1
+    )
     return [
         *lines,
         *_cost(audit, passed),
@@ -56,7 +58,10 @@ def _cost(audit: Audit, passed: bool) -> list[str]:
     if cost.cells_changed == 0:
         signs = [f.unprotected.bits.low > 0 for f in audit.findings if not f.known]
         needless = " No protection was needed: no attacker beat guessing, even on the original."
-        return [f"Cost: no cell was changed.{needless * (passed and not any(signs))}", *_binning(cost)]
+        return [
+            f"Cost: no cell was changed.{needless * (passed and not any(signs))}",
+            *_binning(cost),
+        ]
     shift = max(column.histogram_shift for column in cost.columns)
     return [
         f"Cost: {cost.cells_changed:.1%} of the public cells changed, in {cost.rows_changed:.1%} of "
@@ -71,4 +76,6 @@ def _binning(cost: Cost) -> list[str]:
         for column in cost.columns
         if column.binning_error
     ]
-    return [f"Binning also moved values, on average, as a share of their range: {', '.join(binned)}."] * bool(binned)
+    return [
+        f"Binning also moved values, on average, as a share of their range: {', '.join(binned)}."
+    ] * bool(binned)

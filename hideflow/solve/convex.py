@@ -18,7 +18,7 @@ INSIDE = 2e-6  # the method meets a constraint only to its own tolerance
 
 
 def interior_point(problem: Problem, goal: Goal, max_pairs: int = MAX_PAIRS) -> Solution:
-    import cvxpy as cp  # noqa: PLC0415 (a second to import, and seldom needed)
+    import cvxpy as cp
 
     distance, p_x = problem.distance, problem.p_x
     inputs, outputs = len(p_x), len(distance.outputs)
@@ -42,7 +42,9 @@ def interior_point(problem: Problem, goal: Goal, max_pairs: int = MAX_PAIRS) -> 
     links, limits = [], []
     for secret, entropy in zip(problem.secrets, problem.entropies, strict=True):
         joint = cp.Variable((outputs, secret.shape[1]))
-        links += [arriving.multiply(of_x[x]) @ flow == joint[:, s] for s, of_x in enumerate(secret.T)]
+        links += [
+            arriving.multiply(of_x[x]) @ flow == joint[:, s] for s, of_x in enumerate(secret.T)
+        ]
         information = cp.sum(cp.rel_entr(joint, cp.outer(p_y, p_x @ secret)))
         limits.append(information <= share * inputs * entropy * NATS_PER_BIT)
     distortion = distance.between(x, y) @ flow

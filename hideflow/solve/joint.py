@@ -32,11 +32,7 @@ def check_size(symbols: int, values: int) -> None:
         )
 
 
-def solve(
-    problem: Problem,
-    goal: Goal,
-    method: Method = "dual"
-) -> Solution:
+def solve(problem: Problem, goal: Goal, method: Method = "dual") -> Solution:
     """Meet the goal, and check that the answer does."""
     if goal.share is not None and goal.share < problem.least_share - 1e-12:
         raise InputError(f"No mapping leaks a share below {problem.least_share:.4g}.")
@@ -87,7 +83,9 @@ def solve_joint(
         raise InputError("S is constant in p_xs, so there is nothing to hide.")
     budgets = [budget for budget in (leakage, distortion) if budget is not None]
     if not budgets or not all(budget >= 0 for budget in budgets) or not tolerance > 0:
-        raise InputError("Give distortion, leakage or both, each at least 0, and a tolerance above 0.")
+        raise InputError(
+            "Give distortion, leakage or both, each at least 0, and a tolerance above 0."
+        )
     if solver not in ("dual", "cvxpy"):
         raise InputError('solver must be "dual" or "cvxpy".')
     if histograms and (len(matrix) != matrix.shape[1] or matrix.diagonal().any()):

@@ -22,7 +22,9 @@ class Newton:
         self.dual = dual
         self.radius = MAX_RADIUS
 
-    def ascend(self, point: Point, edges: Edges, smoothing: Smoothing, effort: int) -> tuple[Point, Response]:
+    def ascend(
+        self, point: Point, edges: Edges, smoothing: Smoothing, effort: int
+    ) -> tuple[Point, Response]:
         """Climb until the top is near, or prices have moved so far that the edges are stale.
 
         More `effort` solves each Newton system more exactly.
@@ -64,7 +66,13 @@ class Newton:
         return point, response, 0.0
 
     def _direction(
-        self, point: Point, response: Response, edges: Edges, smoothing: Smoothing, gradient: Floats, effort: int
+        self,
+        point: Point,
+        response: Response,
+        edges: Edges,
+        smoothing: Smoothing,
+        gradient: Floats,
+        effort: int,
     ) -> Floats:
         dual, p_x, temperature = self.dual, self.dual.problem.p_x, smoothing.temperature
         p_y = np.ascontiguousarray(response.received[:, -1])

@@ -168,7 +168,12 @@ def _scan(
             at = offsets[j] + inputs[x, j] * widths[j]
             row = tables[at : at + widths[j]]
             _add_column(
-                partial[j + 1, :span], partial[j], outputs[j, low:high], inputs[x, j], weights[j], row
+                partial[j + 1, :span],
+                partial[j],
+                outputs[j, low:high],
+                inputs[x, j],
+                weights[j],
+                row,
             )
         cost = partial[columns]
         for t in range(len(prices)):
@@ -202,7 +207,9 @@ def _scan(
             exact = 0.0
             for j in range(columns):
                 if widths[j] > 0:
-                    exact += weights[j] * tables[offsets[j] + inputs[x, j] * widths[j] + outputs[j, y]]
+                    exact += (
+                        weights[j] * tables[offsets[j] + inputs[x, j] * widths[j] + outputs[j, y]]
+                    )
                 elif inputs[x, j] != outputs[j, y]:
                     exact += weights[j]
             kept[size], distances[size] = y, exact

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from hideflow.errors import InputError
 from hideflow.workspace import durable
-from hideflow.workspace.releases import Releases
+from hideflow.workspace.releases import Release, Releases
 from hideflow.workspace.store import Store
 
 FORMAT = 1
@@ -50,6 +50,12 @@ class Workspace:
 
     def releases(self, name: str) -> Releases:
         return Releases(self.root, name)
+
+    def published(self) -> list[Release]:
+        """Every policy's releases."""
+        folders = [*self.root.glob("releases/*/"), *self.root.glob("steward/*/")]
+        names = sorted({folder.name for folder in folders})
+        return [release for name in names for release in self.releases(name).published()]
 
     @contextmanager
     def lock(self, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:

@@ -72,9 +72,9 @@ class Releases:
         durable.move(building, release.steward_folder)
         durable.move(release.steward_folder / _UNPUBLISHED, release.folder)
 
-    def keep_blocked(self, steward_files: Files) -> Path:
+    def keep(self, status: str, steward_files: Files) -> Path:
         """Keep the files of a run that published nothing, and return their folder."""
-        folder = self._steward / f"blocked-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}"
+        folder = self._steward / f"{status}-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}"
         _write_all(folder, steward_files)
         return folder
 

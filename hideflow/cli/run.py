@@ -1,0 +1,48 @@
+"""`hideflow run`."""
+
+import shutil
+from argparse import Namespace
+from pathlib import Path
+
+from hideflow.cli.progress import showing_progress
+from hideflow.errors import BlockedError
+from hideflow.flows.runtime import prefect_runtime
+from hideflow.policy.file import load_policy
+from hideflow.text import require_file
+from hideflow.workspace import Workspace
+
+HEADINGS = {
+    "published": "Published {id}: {rows:,} rows.",
+    "unchanged": "Nothing has changed since {id}, so it stands.",
+    "draft": "Drafted {rows:,} rows, and published nothing. Do not share a draft.",
+    "blocked": "Blocked. Nothing was published.",
+}
+
+
+def main(options: Namespace) -> int:
+    return run(options.policy, options.workspace, draft=options.draft, as_json=options.json)
+
+
+def run(policy_file: Path, folder: Path | None, *, draft: bool, as_json: bool) -> int:
+    require_file(load_policy(policy_file).source)  # before a server is started for nothing
+    workspace = Workspace(folder)
+    with showing_progress(), prefect_runtime(workspace) as runtime:
+        from hideflow.flows.release import release_flow
+        from hideflow.report.text import WIDTH, wrap
+
+        runtime.wait_until_ready()
+        result = release_flow(policy_file.absolute(), workspace.root, draft)
+
+    if as_json:
+        print(result.model_dump_json())
+    else:
+        width = min(shutil.get_terminal_size((WIDTH, 0)).columns, WIDTH)
+        paths = {"Release": result.release, "Manifest": result.manifest, "Report": result.report}
+        print("", HEADINGS[result.status].format(id=result.id, rows=result.rows), "", sep="\n")
+        print(*(wrap(line, width) for line in result.summary), "", sep="\n")
+        for name, path in paths.items():
+            if path is not None:
+                print(
+                    f"{name:<9}{path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}"
+                )
+    return BlockedError.exit_code if result.status == "blocked" else 0

@@ -1,0 +1,103 @@
+"""The stage that ends a run: it publishes the candidate, or keeps it with the steward."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from hideflow import history
+from hideflow.mechanisms.noise import Noise
+from hideflow.policy.file import Policy
+from hideflow.report.manifest import manifest
+from hideflow.report.record import Record
+from hideflow.report.text import report_text, summary_lines
+from hideflow.sources.release import read_release
+from hideflow.tasks import files
+from hideflow.tasks.stage import stage
+from hideflow.workspace import Ref, Release, Workspace
+
+REPORT_FILE = "report.txt"
+Status = Literal["published", "draft", "unchanged", "blocked"]
+
+
+class Candidate(BaseModel):
+    snapshot: Ref
+    mapping: Ref
+    file: Ref
+
+
+class RunResult(BaseModel):
+    """What `run --json` prints."""
+
+    status: Status
+    id: str | None = None
+    release: Path | None = None
+    manifest: Path | None = None
+    report: Path
+    rows: int
+    regime: str | None = None
+    leakage: float | None = None
+    leakage_bits: float | None = None
+    lower_bound_bits: float | None = None
+    unprotected_bits: float | None = None
+    distortion: float | None = None
+    reason: str | None = None
+    summary: list[str]
+    cached: list[str] = []
+
+
+def describe(status: Status, record: Record, folder: Path, **locations: object) -> RunResult:
+    figures: dict[str, object] = {}
+    if (result := record.result) is not None:
+        figures = result.guarantee.model_dump()
+        figures |= {"regime": result.regime.name, "distortion": result.audit.cost.distortion}
+    outline = {"status": status, "report": folder / REPORT_FILE, "rows": record.validation.rows}
+    words = {"reason": record.obstacle, "summary": summary_lines(record)}
+    return RunResult.model_validate(outline | figures | words | locations)
+
+
+def describe_release(status: Status, release: Release, record: Record, suffix: str) -> RunResult:
+    paths = {"release": release.data(suffix), "manifest": release.manifest}
+    return describe(status, record, release.steward_folder, id=release.id, **paths)
+
+
+@stage(cache=False)
+def publish(
+    workspace: Workspace, policy: Policy, record: Record, candidate: Candidate, release: Release
+) -> RunResult:
+    """Make the numbered release appear, whole, after the steward's files."""
+    if record.obstacle or record.result is None or record.result.decisions[-1].verdict != "pass":
+        raise ValueError("only a candidate that passed may be published")
+    file, suffix = workspace.store.path(candidate.file), candidate.file.suffix
+    table = files.load_encoded(workspace, candidate.snapshot, policy)
+    steward_files = _report_files(record, f"{release.id}: published") | {
+        "mapping.npz": workspace.store.path(candidate.mapping),
+        history.DRAWS_FILE: history.draws_file(
+            Noise(table, workspace.noise_key()), read_release(file)
+        ),
+    }
+    identity = {"name": release.data(suffix).name, "sha256": candidate.file.sha256}
+    content = manifest(release.id, identity, policy, record, record.result)
+    workspace.releases(policy.name).publish(release, file, content, steward_files)
+    return describe_release("published", release, record, suffix)
+
+
+@stage(cache=False)
+def withhold(workspace: Workspace, record: Record, draft: Candidate | None) -> RunResult:
+    """Keep the report of a blocked run, or a draft with its file, where only the steward looks."""
+    name = record.origin.name
+    status: Status = "blocked" if draft is None else "draft"
+    kept = _report_files(record, f"{name}: {status}")
+    if draft is None:
+        return describe(status, record, workspace.releases(name).keep(status, kept))
+    file_name = f"draft{draft.file.suffix}"
+    kept[file_name] = workspace.store.path(draft.file)
+    folder = workspace.releases(name).keep(status, kept)
+    return describe(status, record, folder, release=folder / file_name)
+
+
+def _report_files(record: Record, heading: str) -> dict[str, Path | bytes]:
+    return {
+        history.RECORD_FILE: record.model_dump_json(indent=2).encode(),
+        REPORT_FILE: report_text(record, heading).encode(),
+    }
