@@ -4,6 +4,7 @@ Each round scans all pairs once, which gives the certificate and a sparse set of
 then takes a few Newton steps on those edges. Gaps here are in units of distortion.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +28,6 @@ FIRST_TEMPERATURE = 0.08
 FINEST_GAP = 1e-7
 # Relative. It decides near zero leakage, where any gap in bits is small.
 DISTORTION_TOLERANCE = 0.005
-HISTOGRAM_TOLERANCE = 2e-4  # total variation, summed over the columns
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,10 @@ def anneal(problem: Problem, goal: Goal) -> Solution:
     barrier, window = 0.03 * temperature, WINDOW
     point, last_optimum = dual.start(), None
     stalled, promised = -WARM_UP_ROUNDS, -np.inf
+    settled = np.inf  # the gap on the last round's edges, after its steps
+    spare = min(200_000 // dual.features.size, 150)  # a small problem can afford more work
+    # Past this round the tolerance widens, so that a hard problem ends, with an honest gap.
+    patience = 50 + spare
     best, best_shortfall = None, np.inf
 
     def smoothing() -> Smoothing:
@@ -66,7 +70,8 @@ def anneal(problem: Problem, goal: Goal) -> Solution:
     for round_number in range(1, MAX_ROUNDS + 1):
         edges = scanner.cheapest(dual.features, point.prices, window * temperature)
         response = dual.respond(point, edges, smoothing())
-        standing = _standing(dual, goal, point, response)
+        leniency = 1 + max(round_number - patience, 0) / 5
+        standing = _standing(dual, goal, point, response, leniency)
         progress.debug("round %d, certified gap %.4f bits", round_number, standing.gap_bits)
         if standing.feasible and standing.shortfall < best_shortfall:
             best = edges.mapping(response.chances, len(point.prices)), standing.proof
@@ -80,22 +85,29 @@ def anneal(problem: Problem, goal: Goal) -> Solution:
 
         # Cool only while smoothing is the larger part of the gap: Newton is slower in the cold.
         blur, allowed = response.smoothing_gap + barrier, standing.allowed
-        if blur > 0.65 * allowed and standing.gap + max(standing.excess, 0) < 2 * blur:
+        if blur > 0.65 * allowed and min(standing.gap / 2, settled / 1.4) < blur:
             temperature, stalled = temperature * COOLING, 0
             wanted = min(0.03 * temperature, 0.3 * response.smoothing_gap)
             barrier = min(barrier, max(wanted, 0.1 * allowed))
-            point, last_optimum = _extrapolate(dual, point, last_optimum), point
-        elif goal.share is not None and standing.gap < allowed and stalled > 1:
+            guesses = [point, *_extrapolations(dual, point, last_optimum)]
+            last_optimum = point
+            point = max(
+                guesses, key=lambda guess: dual.respond(guess, edges, smoothing()).objective
+            )
+        elif goal.share is not None and standing.gap < 3 * allowed and stalled > 1:
             # Near enough the optimum but off the budget, so correct the aim.
             aim = share - (standing.excess + barrier) / 2 / standing.proof.exchange_rate
             share = float(np.clip(aim, (share + lowest) / 2, max(goal.share, lowest)))
 
-        point, response = newton.ascend(point, edges, smoothing(), int(np.clip(stalled - 2, 1, 8)))
+        point, response = newton.ascend(
+            point, edges, smoothing(), int(np.clip(stalled - 6, 1, 1 + spare // 20))
+        )
         stalled, promised = stalled + 1, response.bound
+        settled = _standing(dual, goal, point, response, leniency).gap
 
         if goal.distortion is not None:
             # Follow the tangent of the trade-off curve to just inside the budget.
-            gap = min(_standing(dual, goal, point, response).gap, 2 * response.smoothing_gap)
+            gap = min(settled, 2 * response.smoothing_gap)
             tangent = Certificate(problem, point.beta, response.bound + gap + barrier)
             margin = min(barrier, (goal.distortion - problem.least_distortion) / 2)
             wanted = tangent.least_share(goal.distortion - margin)
@@ -106,12 +118,15 @@ def anneal(problem: Problem, goal: Goal) -> Solution:
     raise HideflowError("The solver found no mapping within the budget. Try a looser one.")
 
 
-def _standing(dual: Dual, goal: Goal, point: Point, response: Response) -> Standing:
+def _standing(
+    dual: Dual, goal: Goal, point: Point, response: Response, leniency: float
+) -> Standing:
     problem, distortion = dual.problem, response.distortion
     proof, unit = Certificate(problem, point.beta, response.bound), problem.distance.unit
     leakages = dual.leakages(response) / NATS_PER_BIT + problem.floors
     share = float((leakages / problem.entropies).max())
-    imbalance = np.abs(dual.histogram_of @ response.received[:, -1] - dual.histogram).sum() / 2
+    shifts = np.abs(dual.histogram_of @ response.received[:, -1] - dual.histogram)
+    imbalance = shifts.sum() / 2 / max(problem.categories.shape[1], 1)
     if goal.distortion is None:
         excess = (share - goal.share_limit(problem)) * proof.exchange_rate
     else:
@@ -123,19 +138,20 @@ def _standing(dual: Dual, goal: Goal, point: Point, response: Response) -> Stand
     )
     return Standing(
         proof,
-        feasible=imbalance <= HISTOGRAM_TOLERANCE and goal.is_met(problem, share, distortion),
+        feasible=imbalance <= leniency * goal.tolerance / 2
+        and goal.is_met(problem, share, distortion),
         gap=distortion - proof.least_distortion(share),
         gap_bits=(share - proof.least_share(distortion)) * float(problem.entropies.max()),
         excess=excess,
-        allowed=max(allowed, FINEST_GAP * unit),
+        allowed=leniency * max(allowed, FINEST_GAP * unit),
     )
 
 
-def _extrapolate(dual: Dual, point: Point, previous: Point | None) -> Point:
-    """Guess the optimum at the next temperature from those at the last two."""
-    if previous is None:
-        return point
-    guess = point.variables + COOLING * (point.variables - previous.variables)
-    beta = dual.split(guess)[1]
-    np.maximum(beta, point.beta / 2, out=beta)
-    return dual.at(guess)
+def _extrapolations(dual: Dual, point: Point, previous: Point | None) -> Iterator[Point]:
+    """Guesses at the optimum for the next temperature, from those for the last two."""
+    if previous is not None:
+        for fraction in (0.25, 0.5):
+            guess = point.variables + fraction * (point.variables - previous.variables)
+            beta = dual.split(guess)[1]
+            np.maximum(beta, point.beta / 2, out=beta)
+            yield dual.at(guess)

@@ -11,7 +11,8 @@ from hideflow.solve.softmin import covariance_diagonal, covariance_times, undeci
 
 # Changes of cost, in temperatures. The softmin is near quadratic only over a few of them.
 MAX_DRIFT = 8.0
-MAX_RADIUS = 3.0
+RADIUS = 3.0
+LINEAR_RADIUS = 9.0
 STEPS_PER_SCAN = 5
 CG_STEPS = 60
 CG_TOLERANCE = 0.1
@@ -20,7 +21,7 @@ CG_TOLERANCE = 0.1
 class Newton:
     def __init__(self, dual: Dual) -> None:
         self.dual = dual
-        self.radius = MAX_RADIUS
+        self.radius = RADIUS
 
     def ascend(
         self, point: Point, edges: Edges, smoothing: Smoothing, effort: int
@@ -59,7 +60,9 @@ class Newton:
             trial = self.dual.at(point.variables + length * step)
             answer = self.dual.respond(trial, edges, smoothing)
             if answer.objective >= response.objective + 0.1 * length * max(slope, 0):
-                self.radius = np.clip(self.radius * (0.6 if halvings else 1.5), 0.3, MAX_RADIUS)
+                nearly_linear = answer.objective - response.objective > 0.75 * slope
+                largest = LINEAR_RADIUS if nearly_linear else RADIUS
+                self.radius = np.clip(self.radius * (0.6 if halvings else 1.5), 0.3, largest)
                 return trial, answer, slope
             length /= 2
         self.radius = max(self.radius / 4, 0.01)
@@ -88,7 +91,7 @@ class Newton:
         damping = _join(
             (slope_v + 1e-9 / len(p_y)) / reach_v,
             2 * slope_beta / beta + smoothing.barrier / beta**2,
-            (slope_mu + 1e-7) / reach,
+            (slope_mu + 1e-7) / min(reach, RADIUS * temperature),
         )
         spread_of = covariance_diagonal(
             *curved, dual.features, beliefs, surprises, dual.problem.categories, len(slope_mu)

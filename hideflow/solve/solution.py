@@ -19,7 +19,7 @@ class Goal:
 
     share: float | None = None
     distortion: float | None = None
-    tolerance: float = 3e-4  # the certified gap to reach, as a share
+    tolerance: float = 4.5e-4  # the certified gap to reach, as a share
 
     def is_met(self, problem: Problem, share: float, distortion: float) -> bool:
         if self.distortion is not None:

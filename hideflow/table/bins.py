@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
+from itertools import pairwise
 
 import numpy as np
 
@@ -46,5 +47,5 @@ def bin_labels(edges: Floats, kind: str) -> list[str]:
     if not marks:
         return ["any"]
     under, upward = ("before", "or later") if kind == "date" else ("under", "or more")
-    inner = [f"{low} to {under} {high}" for low, high in zip(marks, marks[1:], strict=False)]
+    inner = [f"{low} to {under} {high}" for low, high in pairwise(marks)]
     return [f"{under} {marks[0]}", *inner, f"{marks[-1]} {upward}"]
