@@ -134,11 +134,13 @@ def _typed_rules(cells: pa.Table, protection: Protection) -> dict[str, dict[str,
         kind, rule = cells[name].type, rules.setdefault(name, {})
         if rule.keys() & {"type", "hierarchy", "domain"}:
             continue
+        numeric = (
+            pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+        )
         if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
             rule["type"] = "date"
-        elif pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-            if pc.count_distinct(cells[name]).as_py() > MAX_NUMBERED_CATEGORIES:
-                rule["type"] = "number"
+        elif numeric and pc.count_distinct(cells[name]).as_py() > MAX_NUMBERED_CATEGORIES:
+            rule["type"] = "number"
     return rules
 
 

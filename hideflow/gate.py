@@ -57,7 +57,8 @@ def decide(audit: Audit, budget: Budget) -> Decision:
     if failed or share.high > budget.leakage > 0:
         return Decision(
             verdict="fail" if failed else "inconclusive",
-            reason=f"{found}, which {'is' if failed else 'may be'} over the budget of {budget.leakage:g}.",
+            reason=f"{found}, which {'is' if failed else 'may be'} over the budget of "
+            f"{budget.leakage:g}.",
             tighten=max(0.95 * budget.leakage / share.high, 0.4) if budget.leakage else None,
         )
     for prior in audit.priors:
@@ -65,7 +66,8 @@ def decide(audit: Audit, budget: Budget) -> Decision:
             return Decision(
                 verdict="inconclusive",
                 reason=f"The values of {prior.secret!r} are too rare to assess: fewer than two of "
-                f"them have {RARE_ROWS} rows, so no attack could show a leak. Add rows or merge values.",
+                f"them have {RARE_ROWS} rows, so no attack could show a leak. Add rows or "
+                "merge values.",
             )
     within = (
         f"within the budget of {budget.leakage:g}" if budget.leakage else "no better than chance"

@@ -93,7 +93,8 @@ class Evidence:
         for fold in range(FOLDS):
             joint = channel.T @ (self.table.p_x[:, None] * self.population.counted[fold])
             chances[self.folds == fold] = joint[seen[self.folds == fold]]
-        return chances / chances.sum(axis=1, keepdims=True)
+        chances /= chances.sum(axis=1, keepdims=True)
+        return chances
 
 
 Attack = Callable[[Evidence], Iterator[Guess]]

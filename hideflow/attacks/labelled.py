@@ -12,22 +12,20 @@ from hideflow.estimate.sample import Sample, deal_folds
 
 
 def attack(evidence: Evidence) -> Iterator[Guess]:
-    seen = (evidence.outputs, evidence.table.symbols)
-    after = _learner(evidence, evidence.outputs, evidence.folds)
-    before = evidence.population
+    outputs, originals = evidence.outputs, evidence.table.symbols
+    after, before = _learner(evidence, outputs, evidence.folds), evidence.population
     if evidence.releases_id:
-        before = _learner(evidence, evidence.table.symbols, evidence.folds)
-    yield Guess("logistic regression", *(m.sample.held_out(m.linear) for m in (after, before)))
-    yield Guess("boosted trees", *(m.sample.held_out(m.boosted) for m in (after, before)))
-    yield Guess("table of counts", *(m.sample.held_out(m.counted) for m in (after, before)))
+        before = _learner(evidence, originals, evidence.folds)
+    released, original = after.sample.held_out, before.sample.held_out
+    yield Guess("logistic regression", released(after.linear), original(before.linear))
+    yield Guess("boosted trees", released(after.boosted), original(before.boosted))
+    yield Guess("table of counts", released(after.counted), original(before.counted))
 
     # A mapping makes twins with opposite secrets. Split across folds, they would mislead a model.
     by_tuple = deal_folds(len(evidence.table.tuples), seed=2)
-    grouped = (_learner(evidence, symbols, by_tuple[symbols]) for symbols in seen)
-    after, before = grouped
-    yield Guess(
-        "boosted trees, folds by tuple", *(m.sample.held_out(m.boosted) for m in (after, before))
-    )
+    after, before = (_learner(evidence, seen, by_tuple[seen]) for seen in (outputs, originals))
+    released, original = after.sample.held_out, before.sample.held_out
+    yield Guess("boosted trees, folds by tuple", released(after.boosted), original(before.boosted))
 
 
 def _learner(evidence: Evidence, symbols: Ints, folds: Ints) -> Learner:

@@ -1,4 +1,4 @@
-"""The attacker has a model of the population, learned from original rows, and perhaps the mapping."""
+"""The attacker has a model learned from original rows, and perhaps the mapping."""
 
 from collections.abc import Iterator
 

@@ -42,7 +42,6 @@ def run(policy_file: Path, folder: Path | None, *, draft: bool, as_json: bool) -
         print(*(wrap(line, width) for line in result.summary), "", sep="\n")
         for name, path in paths.items():
             if path is not None:
-                print(
-                    f"{name:<9}{path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}"
-                )
+                here = Path.cwd()
+                print(f"{name:<9}{path.relative_to(here) if path.is_relative_to(here) else path}")
     return BlockedError.exit_code if result.status == "blocked" else 0

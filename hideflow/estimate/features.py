@@ -22,7 +22,7 @@ STEP_SCALE = 0.6
 def design_matrix(columns: list[Column], tuples: Ints) -> SparseMatrix:
     """A row for each tuple of codes: which category it has, and which thresholds it reaches."""
     parts = [features_by_code(column)[tuples[:, j]] for j, column in enumerate(columns)]
-    return sparse.csr_array(sparse.hstack([np.ones((len(tuples), 1)), *parts], format="csr"))
+    return sparse.hstack([sparse.csr_array(np.ones((len(tuples), 1))), *parts], format="csr")
 
 
 def features_by_code(column: Column) -> SparseMatrix:

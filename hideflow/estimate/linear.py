@@ -16,7 +16,7 @@ def logistic(
 
     The design's first column must be all ones.
     """
-    seen = counts.any(axis=1)
+    seen = np.flatnonzero(counts.any(axis=1))
     features, counts, base = design[seen], counts[seen], np.broadcast_to(base, counts.shape)[seen]
     totals = counts.sum(axis=1, keepdims=True)
     rows = max(totals.sum(), 1)

@@ -15,7 +15,7 @@ from hideflow.estimate.trees import boost
 
 @dataclass(frozen=True)
 class Fit:
-    """Logits by fold, symbol and label: of a linear model over the prior, and of trees over that."""
+    """By fold, symbol and label: the logits that a linear model adds, and then trees."""
 
     linear: Floats
     trees: Floats

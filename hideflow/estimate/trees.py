@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import xgboost
-from scipy import sparse
 from scipy.special import log_softmax
 
 from hideflow.arrays import Floats
@@ -37,7 +36,7 @@ def boost(sample: Sample, base: Floats, depth: int) -> Floats:
 
 class _Forest:
     def __init__(self, sample: Sample, fold: int, base: Floats, depth: int) -> None:
-        self._design = sparse.csr_array(sample.design, dtype=np.float32)
+        self._design = sample.design.astype(np.float32)
         self._shape, self._binary = base.shape, base.shape[1] == 2
         self._margins = base[:, 1] - base[:, 0] if self._binary else base
         self._training = self._matrix(sample.counts(fold, inside=False))

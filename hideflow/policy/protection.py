@@ -1,14 +1,19 @@
 """What to protect and how far: the part of a policy that does not depend on files."""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 DEFAULT_BINS = 10
+
+
+def _increasing(edges: Sequence[Any]) -> bool:
+    return list(edges) == sorted(set(edges))
 
 
 class Section(BaseModel):
@@ -81,7 +86,7 @@ class ColumnRule(Section):
             raise ValueError('a hierarchy needs type = "category"')
         if (self.metric == "hierarchy") != (self.hierarchy is not None):
             raise ValueError('distance = "hierarchy" and hierarchy = "FILE" go together')
-        if self.bins == [] or self.edges != sorted(set(self.edges)):
+        if self.bins == [] or not _increasing(self.edges):
             raise ValueError("list the bin edges in increasing order, each once")
         marks = [*self.special, *self.edges, self.checks.min, self.checks.max]
         if any(m is not None and isinstance(m, date) != (self.kind == "date") for m in marks):

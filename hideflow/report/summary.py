@@ -16,9 +16,9 @@ def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> 
     return [
         *lines,
         *_cost(audit, passed),
-        f"Leakage: {guarantee.leakage_bits:.4f} bits, a share of {guarantee.leakage:.3f}, down from "
-        f"{guarantee.unprotected_bits:.4f} bits. No mapping that changes this little leaks under "
-        f"{guarantee.lower_bound_bits:.4f} bits (computed, for the estimated distribution).",
+        f"Leakage: {guarantee.leakage_bits:.4f} bits, a share of {guarantee.leakage:.3f}, "
+        f"down from {guarantee.unprotected_bits:.4f} bits. No mapping that changes this little "
+        f"leaks under {guarantee.lower_bound_bits:.4f} bits (computed, for the estimated distribution).",
         f"Audit: {decisions[-1].verdict}. {decisions[-1].reason}{tries}",
         f"Limits: {guarantee.limits}",
     ]
@@ -27,7 +27,7 @@ def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> 
 def _secret(prior: Prior, audit: Audit) -> list[str]:
     strangers = audit.strangers(prior.secret)
     lines = [
-        f"Guessing {prior.secret!r} (measured; the best of {len(strangers)} attackers for each figure):",
+        f"Guessing {prior.secret!r} (measured; the best of {len(strangers)} attackers):",
         f"  with no data        right {prior.accuracy:.1%} of the time, AUC 0.500",
         f"  from the original   {_best([finding.unprotected for finding in strangers])}",
         f"  from the release    {_best([finding.released for finding in strangers])}",
@@ -37,12 +37,14 @@ def _secret(prior: Prior, audit: Audit) -> list[str]:
             columns = "every column" if finding.gated else " and ".join(map(repr, finding.known))
             lines.append(
                 f"  Someone who knows {columns} for a person goes from AUC "
-                f"{finding.from_known.auc.value:.3f} to {finding.released.auc.value:.3f} with the release."
+                f"{finding.from_known.auc.value:.3f} to {finding.released.auc.value:.3f} "
+                "with the release."
             )
     if prior.rare_values:
         lines.append(
-            f"  {prior.rare_values} of its {prior.values} values ({prior.rare_rows} rows in all) have "
-            f"under {RARE_ROWS} rows each, too rare to assess: the audit cannot vouch for them."
+            f"  {prior.rare_values} of its {prior.values} values ({prior.rare_rows} rows in all) "
+            f"have under {RARE_ROWS} rows each, too rare to assess: "
+            "the audit cannot vouch for them."
         )
     return lines
 
@@ -64,8 +66,9 @@ def _cost(audit: Audit, passed: bool) -> list[str]:
         ]
     shift = max(column.histogram_shift for column in cost.columns)
     return [
-        f"Cost: {cost.cells_changed:.1%} of the public cells changed, in {cost.rows_changed:.1%} of "
-        f"the rows (distortion {cost.distortion:.4f}). No histogram moved by more than {shift:.1%}.",
+        f"Cost: {cost.cells_changed:.1%} of the public cells changed, in {cost.rows_changed:.1%} "
+        f"of the rows (distortion {cost.distortion:.4f}). "
+        f"No histogram moved by more than {shift:.1%}.",
         *_binning(cost),
     ]
 

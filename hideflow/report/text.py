@@ -29,8 +29,9 @@ def report_text(record: Record, heading: str) -> str:
         lines += ["", f"Regime: {result.regime.name}. {result.regime.reason}"]
         lines += ["", "Leakage (computed, for the estimated distribution)"]
         lines += [
-            f"  {s.secret}: {s.bits:.4f} of {s.entropy_bits:.4f} bits, a share of {s.share:.4f}, or "
-            f"{s.share_with_margin:.4f} with the margin for error; kept columns leak {s.floor_bits:.4f} bits"
+            f"  {s.secret}: {s.bits:.4f} of {s.entropy_bits:.4f} bits, a share of {s.share:.4f}, "
+            f"or {s.share_with_margin:.4f} with the margin for error; "
+            f"kept columns leak {s.floor_bits:.4f} bits"
             for s in result.guarantee.secrets
         ]
         lines += ["", "Attacks (measured, with 95% intervals)"]

@@ -18,7 +18,7 @@ INSIDE = 2e-6  # the method meets a constraint only to its own tolerance
 
 
 def interior_point(problem: Problem, goal: Goal, max_pairs: int = MAX_PAIRS) -> Solution:
-    import cvxpy as cp
+    import cvxpy as cp  # a second to import, and seldom needed
 
     distance, p_x = problem.distance, problem.p_x
     inputs, outputs = len(p_x), len(distance.outputs)

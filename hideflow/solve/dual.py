@@ -135,7 +135,7 @@ class Dual:
             distortion,
             objective=soft - wanted - penalty,
             # Valid for the histograms wanted and for those reached, so no gap is negative.
-            bound=hard - max(wanted, reached) - edges.slack,
+            bound=hard - float(max(wanted, reached)) - edges.slack,
             smoothing_gap=distortion + float(np.vdot(point.prices, received)) - hard,
         )
 

@@ -91,7 +91,7 @@ def solve_joint(
     if histograms and (len(matrix) != matrix.shape[1] or matrix.diagonal().any()):
         raise InputError("histograms needs a square distance with zeros on its diagonal.")
 
-    occurs = joint.any(axis=1)
+    occurs = joint.sum(axis=1) > 0
     joint = joint[np.ix_(occurs, joint.any(axis=0))] / joint.sum()
     p_x = joint.sum(axis=1)
     reachable = np.flatnonzero(occurs) if histograms else np.arange(matrix.shape[1])

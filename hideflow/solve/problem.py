@@ -123,9 +123,8 @@ class Problem:
 
     def leakages(self, mapping: SparseMatrix) -> Floats:
         """I(S;Y) of each secret, in bits."""
-        return np.array(
-            [mutual_information(mapping.T @ (self.p_x[:, None] * s)) for s in self.secrets]
-        )
+        joints = (self.p_x[:, None] * secret for secret in self.secrets)
+        return np.array([mutual_information(np.asarray(mapping.T @ joint)) for joint in joints])
 
     def distortion(self, mapping: SparseMatrix) -> float:
         edges = mapping.tocoo()
