@@ -162,7 +162,8 @@ def _cache_key(function: Callable[..., object], inputs: object, ignore: Collecti
 def content_digest(inputs: object, ignore: Collection[str]) -> str:
     def by_content(value: object) -> object:
         if isinstance(value, BaseModel):
-            return {name: field for name, field in value if name not in ignore}
+            hashed = {name for name, field in type(value).model_fields.items() if not field.exclude}
+            return {name: field for name, field in value if name in hashed and name not in ignore}
         if isinstance(value, Path):
             readable = os.access(value, os.R_OK) and value.is_file()
             return [file_sha256(value), value.suffix] if readable else str(value)

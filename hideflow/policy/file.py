@@ -10,6 +10,7 @@ from pydantic import Field, field_validator
 from hideflow.errors import InputError
 from hideflow.policy.parsing import parse
 from hideflow.policy.protection import Protection, Section
+from hideflow.policy.serving import Notify, Schedule, Trigger
 from hideflow.text import read_text
 
 
@@ -40,6 +41,10 @@ class Policy(Protection):
     source: Path
     format: Literal["csv", "parquet"] = "csv"
     read: ReadOptions = ReadOptions()
+    # Excluded, so that they enter no cache key and no release's identity.
+    schedule: Schedule | None = Field(default=None, exclude=True)
+    trigger: Trigger | None = Field(default=None, exclude=True)
+    notify: Notify | None = Field(default=None, exclude=True)
 
     @field_validator("name")
     @classmethod
@@ -65,4 +70,7 @@ def load_policy(path: Path | str) -> Policy:
         name: rule.model_copy(update={"hierarchy": locate(rule.hierarchy)})
         for name, rule in policy.columns.items()
     }
-    return policy.model_copy(update={"source": locate(policy.source), "columns": columns})
+    located: dict[str, object] = {"source": locate(policy.source), "columns": columns}
+    if policy.trigger:
+        located["trigger"] = policy.trigger.model_copy(update={"path": locate(policy.trigger.path)})
+    return policy.model_copy(update=located)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
@@ -40,6 +41,8 @@ def _explain(model_class: type[BaseModel], details: ErrorDetails) -> tuple[str, 
     known: list[str] = []
     inside: Any = model_class
     for part in map(str, details["loc"]):
+        if isinstance(inside, UnionType):  # an optional section
+            inside = get_args(inside)[0]
         if get_origin(inside) is dict:
             inside = get_args(inside)[1]
         elif fields := getattr(inside, "model_fields", None):
