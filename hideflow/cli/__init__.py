@@ -52,6 +52,8 @@ def _parser() -> argparse.ArgumentParser:
     run = command("run", "ingest, validate, solve, audit and publish what a policy describes")
     run.add_argument("policy", type=Path, help="a TOML policy file")
     run.add_argument("--draft", action="store_true", help="audit a candidate, and publish nothing")
+    serve = command("serve", "run policies on their schedules and triggers, until stopped")
+    serve.add_argument("policies", type=Path, nargs="+", metavar="POLICY", help="TOML policy files")
     return parser
 
 
