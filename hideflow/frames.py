@@ -30,14 +30,15 @@ MAX_NUMBERED_CATEGORIES = 20
 
 @dataclass(frozen=True, repr=False)
 class Protected:
-    """Share `data` alone: `source_rows` and `mapping` would undo the protection."""
+    """Share `data` alone: `source_rows`, `mapping` and `tuples` would undo the protection."""
 
     data: pd.DataFrame
     guarantee: Guarantee
     audit: Audit
     summary: str
     source_rows: Ints  # the position in the frame of each released row
-    mapping: SparseMatrix
+    mapping: SparseMatrix  # P(y|x), with a row and a column for each row of `tuples`
+    tuples: pd.DataFrame
 
     def __repr__(self) -> str:
         return self.summary
@@ -110,7 +111,15 @@ def protect(
     planned, released = last.candidate
     summary = "\n".join(summarize(planned.guarantee, last.audit, decisions))
     data = _as_frame(released, frame)
-    return Protected(data, planned.guarantee, last.audit, summary, noise.order(), planned.mapping)
+    return Protected(
+        data,
+        planned.guarantee,
+        last.audit,
+        summary,
+        noise.order(),
+        planned.mapping,
+        table.listing().to_pandas(),
+    )
 
 
 def _names(names: Sequence[str]) -> list[str]:

@@ -18,7 +18,8 @@ def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> 
         *_cost(audit, passed),
         f"Leakage: {guarantee.leakage_bits:.4f} bits, a share of {guarantee.leakage:.3f}, "
         f"down from {guarantee.unprotected_bits:.4f} bits. No mapping that changes this little "
-        f"leaks under {guarantee.lower_bound_bits:.4f} bits (computed, for the estimated distribution).",
+        f"leaks under {guarantee.lower_bound_bits:.4f} bits "
+        "(computed, for the estimated distribution).",
         f"Audit: {decisions[-1].verdict}. {decisions[-1].reason}{tries}",
         f"Limits: {guarantee.limits}",
     ]

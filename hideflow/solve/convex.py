@@ -40,13 +40,15 @@ def interior_point(problem: Problem, goal: Goal, max_pairs: int = MAX_PAIRS) -> 
     lowest = problem.least_share + ZERO_SHARE / 2
     share = cp.Variable() if goal.share is None else max(goal.share - INSIDE, lowest)
     links, limits = [], []
-    for secret, entropy in zip(problem.secrets, problem.entropies, strict=True):
+    for k, secret in enumerate(problem.secrets):
         joint = cp.Variable((outputs, secret.shape[1]))
         links += [
             arriving.multiply(of_x[x]) @ flow == joint[:, s] for s, of_x in enumerate(secret.T)
         ]
-        information = cp.sum(cp.rel_entr(joint, cp.outer(p_y, p_x @ secret)))
-        limits.append(information <= share * inputs * entropy * NATS_PER_BIT)
+        priors = dual.priors[:, dual.owner == k]
+        information = cp.sum(cp.rel_entr(joint, cp.multiply(p_y[:, None], priors)))
+        allowed = share * problem.entropies[k] - problem.floors[k]
+        limits.append(information <= allowed * inputs * NATS_PER_BIT)
     distortion = distance.between(x, y) @ flow
     if goal.distortion is not None:
         margin = min(INSIDE * distance.unit, (goal.distortion - problem.least_distortion) / 2)

@@ -72,9 +72,9 @@ class Dual:
 
         self._mass = problem.p_x[:, None] * self.features
         blocks = problem.by_block.T @ self._mass
-        self._priors = (blocks[:, :-1] / blocks[:, -1:])[problem.distance.output_blocks]
+        self.priors = (blocks[:, :-1] / blocks[:, -1:])[problem.distance.output_blocks]
         with np.errstate(divide="ignore"):
-            self._log_priors = np.log(self._priors)
+            self._log_priors = np.log(self.priors)
 
         outputs, columns = problem.categories.shape
         starts = np.arange(outputs + 1) * columns
@@ -87,8 +87,8 @@ class Dual:
 
     def split(self, vector: Floats) -> tuple[Floats, Floats, Floats]:
         """Views of the parts v, β and μ."""
-        first, second = self._priors.size, self._priors.size + len(self._firsts)
-        return vector[:first].reshape(self._priors.shape), vector[first:second], vector[second:]
+        first, second = self.priors.size, self.priors.size + len(self._firsts)
+        return vector[:first].reshape(self.priors.shape), vector[first:second], vector[second:]
 
     def per_secret(self, values: Floats) -> Floats:
         """Each secret's sum over its values, repeated for each of them."""
@@ -98,7 +98,7 @@ class Dual:
         """A point whose beliefs lie between the prior and what the unchanged data tells."""
         beta = np.full(len(self._firsts), 2 * self.problem.distance.unit / len(self._firsts))
         received = self.problem.nearest.T @ self._mass
-        expected = received[:, -1:] * self._priors
+        expected = received[:, -1:] * self.priors
         lift = np.divide(received[:, :-1], expected, np.ones_like(expected), where=expected > 0)
         v = beta[self.owner] * np.log(np.minimum((1 + lift) / 2, 20)) / 2
         return self.at(np.concatenate([v.ravel(), beta, np.zeros_like(self.histogram)]))
@@ -152,5 +152,5 @@ class Dual:
     def leakages(self, response: Response) -> Floats:
         """Each secret's I(S; Y | block)."""
         joint, p_y = response.received[:, :-1], response.received[:, -1:]
-        ratio = np.divide(joint, p_y * self._priors, np.ones_like(joint), where=joint > 1e-200)
+        ratio = np.divide(joint, p_y * self.priors, np.ones_like(joint), where=joint > 1e-200)
         return np.asarray((joint * np.log(ratio)).sum(axis=0) @ self.by_secret)

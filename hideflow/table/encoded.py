@@ -67,6 +67,11 @@ class Encoded:
         tables = tuple(distance_table(column) for column in self.public)
         return Distance.among(free, weights / weights.sum(), tables, distinct_rows(kept)[1])
 
+    def listing(self) -> pa.Table:
+        """The tuples as text, with each bin's label."""
+        columns = enumerate(self.released)
+        return pa.table({c.name: c.labels.take(self.tuples[:, j]) for j, c in columns})
+
 
 def encode(table: pa.Table, protection: Protection) -> Encoded:
     if table.num_rows < MIN_ROWS:

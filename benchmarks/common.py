@@ -1,0 +1,51 @@
+"""What the benchmarks share: the Adult table, a stopwatch and an independent attacker."""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+SECRET = "salary-class"
+
+
+def options(description, **defaults):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("adult", type=Path, help="adult.csv, as shipped by ARX")
+    for name, default in defaults.items():
+        parser.add_argument(f"--{name}", type=type(default), default=default)
+    return parser.parse_args()
+
+
+def read_adult(path):
+    return pd.read_csv(path, sep=";")
+
+
+def timed(function, *arguments, **keywords):
+    started = time.perf_counter()
+    result = function(*arguments, **keywords)
+    return result, time.perf_counter() - started
+
+
+def coded(frame, like):
+    """Numbers stay as they are, and text becomes its index among the values in `like`."""
+    columns = [
+        frame[name]
+        if pd.api.types.is_numeric_dtype(like[name])
+        else pd.Categorical(frame[name], sorted(set(like[name]))).codes
+        for name in frame
+    ]
+    return np.column_stack(columns).astype(float)
+
+
+def booster(categorical):
+    """scikit-learn's, so that it shares no code with hideflow's own attackers."""
+    return HistGradientBoostingClassifier(
+        categorical_features=categorical,
+        max_depth=4,
+        max_iter=120,
+        l2_regularization=5,
+        early_stopping=False,
+    )

@@ -1,0 +1,180 @@
+"""`hideflow run` as a user meets it: real processes, and a real embedded server."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from hideflow.census import census
+
+HIDEFLOW = Path(sys.executable).with_name("hideflow")
+PLANTED = "zq7planted"
+POLICY = """
+name = "{name}"
+source = "people.csv"
+id = "record"
+private = ["income"]
+public = ["age", "sex", "education", "marital-status", "occupation"]
+drop = ["hours", "region"]
+{extra}
+[budget]
+{budget}
+[columns.age]
+bins = 4
+"""
+# Loaded by every Python process of a run, the server's too.
+WATCHER = """
+import os, sys
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.bind", "socket.sendto", "socket.getaddrinfo"):
+        address = arguments[0] if event == "socket.getaddrinfo" else arguments[1]
+        host = address[0] if isinstance(address, tuple) else address
+        with open(os.environ["SOCKET_LOG"], "a") as log:
+            print(host.decode() if isinstance(host, bytes) else host, file=log)
+sys.addaudithook(watch)
+"""
+
+
+def people():
+    frame = census(2000)
+    frame["income"] = frame.income.replace("high", f"{PLANTED}-high")
+    frame["occupation"] = frame.occupation.replace("craft", f"={PLANTED}-craft")
+    return frame
+
+
+class Steward:
+    def __init__(self, folder):
+        self.folder, self.workspace, self.printed = folder, folder / ".hideflow", ""
+        (folder / "sitecustomize.py").write_text(WATCHER)
+
+    def run(self, *flags, table=None, name="people", budget="leakage = 0.1", extra=""):
+        text = (
+            table
+            if isinstance(table, str)
+            else (people() if table is None else table).to_csv(index=False)
+        )
+        (self.folder / "people.csv").write_text(text)
+        (self.folder / "policy.toml").write_text(
+            POLICY.format(name=name, budget=budget, extra=extra)
+        )
+        watched = {"PYTHONPATH": str(self.folder), "SOCKET_LOG": str(self.folder / "sockets")}
+        done = subprocess.run(
+            [HIDEFLOW, "run", "policy.toml", "--json", *flags],
+            cwd=self.folder,
+            env=os.environ | watched,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        self.printed += done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done.returncode, json.loads(done.stdout)
+
+    def releases(self):
+        return sorted(path.name for path in self.workspace.glob("releases/*/*/*.*"))
+
+    def assert_nothing_told(self):
+        assert PLANTED not in self.printed
+        files = [*self.workspace.glob("prefect/**/*"), *self.workspace.glob("cache/**/*")]
+        files += [*self.workspace.rglob("manifest.json"), *self.workspace.rglob("report.*")]
+        assert any(file.name == "prefect.db" for file in files)
+        assert not [f for f in files if f.is_file() and PLANTED.encode() in f.read_bytes()]
+
+
+@pytest.fixture(scope="module")
+def steward(tmp_path_factory):
+    return Steward(tmp_path_factory.mktemp("steward"))
+
+
+@pytest.fixture(scope="module")
+def first(steward):
+    code, result = steward.run()
+    assert (code, result["status"], result["id"]) == (0, "published", "people-0001")
+    return result
+
+
+def test_the_recipient_gets_the_public_columns_and_a_manifest(steward, first):
+    release, manifest = Path(first["release"]), json.loads(Path(first["manifest"]).read_text())
+    assert sorted(path.name for path in release.parent.iterdir()) == steward.releases()
+    assert Path(first["report"]).parent != release.parent
+    data = pd.read_csv(release)
+    assert list(data) == ["age", "sex", "education", "marital-status", "occupation"]
+    assert f"'={PLANTED}-craft" in set(data.occupation)
+    assert len(data) == first["rows"] == manifest["file"]["rows"] == 2000
+    assert manifest["file"]["sha256"] == hashlib.sha256(release.read_bytes()).hexdigest()
+    assert "income" not in json.dumps(manifest)
+    assert manifest["leakage"]["measured"]["high"] <= 0.1
+    assert first["regime"] == "joint" and 0 < first["distortion"] < 0.2
+    assert first["lower_bound_bits"] <= first["leakage_bits"] < first["unprotected_bits"]
+    steward.assert_nothing_told()
+
+
+def test_no_socket_goes_beyond_loopback(steward, first):
+    hosts = set((steward.folder / "sockets").read_text().split())
+    assert "127.0.0.1" in hosts and hosts <= {"127.0.0.1", "::1"}
+
+
+def test_the_same_inputs_change_nothing(steward, first):
+    code, again = steward.run()
+    assert (code, again["status"], again["release"]) == (0, "unchanged", first["release"])
+
+
+def test_another_budget_repeats_neither_ingest_nor_estimation(steward, first):
+    code, draft = steward.run("--draft", budget="distortion = 0.02", extra='format = "parquet"')
+    assert (code, draft["status"]) == (0, "draft")
+    assert draft["cached"] == ["ingest", "validate", "estimate"]
+    assert draft["distortion"] <= 0.02 and len(pd.read_parquet(draft["release"])) == 2000
+    assert steward.releases() == ["manifest.json", "people-0001.csv"]
+
+
+def test_a_record_is_not_drawn_twice_under_another_name(steward, first):
+    code, result = steward.run(name="renamed", budget="leakage = 0.2", table=people().head(1500))
+    assert (code, result["status"]) == (3, "blocked")
+    assert "1,500 of these records were already released in people-0001" in result["reason"]
+    assert steward.releases() == ["manifest.json", "people-0001.csv"]
+
+
+def with_line(number, line):
+    lines = people().to_csv(index=False).splitlines()
+    return "\n".join([*lines[:number], line, *lines[number:]])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"extra": "keeep = []"}, "Did you mean 'keep'"),
+        ({"table": people().assign(note=PLANTED)}, "no role: 'note'"),
+        ({"table": people().head(0)}, "no rows"),
+        ({"table": with_line(7, f"1,{PLANTED}")}, "7"),
+        ({"table": with_line(7, f"1,{PLANTED},male,none,single,retail,1,east,low")}, "row 7"),
+        ({"table": people().head(40)}, "40 rows, too few"),
+        ({"budget": "leakage = 0.1\ndistortion = 0.001"}, "needs distortion"),
+    ],
+)
+def test_bad_input_exits_2_and_tells_no_cell(steward, first, settings, message):
+    code, result = steward.run("--draft", **settings)
+    assert code == 2 and message in result["error"]
+    assert steward.releases() == ["manifest.json", "people-0001.csv"]
+    steward.assert_nothing_told()
+
+
+def test_a_failed_check_blocks_and_tells_no_cell(steward, first):
+    code, result = steward.run(extra='columns.income.domain = ["low"]')
+    assert (code, result["status"]) == (3, "blocked") and "'income'" in result["reason"]
+    steward.assert_nothing_told()
+
+
+def test_new_records_get_the_next_number(steward, first):
+    code, result = steward.run(table=people().assign(record=range(2000)))
+    assert (code, result["id"]) == (0, "people-0002")
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, hideflow.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "pydantic", "prefect", "rich"} & set(loaded)
