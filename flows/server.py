@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import gc
 import os
+import select
 import socket
 import sys
 import threading
@@ -14,11 +15,19 @@ from pathlib import Path
 import uvicorn
 
 SHUTDOWN_SECONDS = 15
+LOG_BYTES = 1_000_000
+LOG_CHECK_SECONDS = 60
+# Prefect's UI bundles an analytics client. With this, a browser lets it reach no other host.
+_HEADERS = [
+    ("Content-Security-Policy", "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:")
+]
 
 
 def main() -> None:
     listener = socket.socket(fileno=int(sys.argv[1]))
-    config = uvicorn.Config(_create_app, factory=True, log_level="error", lifespan="on")
+    config = uvicorn.Config(
+        _create_app, factory=True, log_level="error", lifespan="on", headers=_HEADERS
+    )
     server = uvicorn.Server(config)
     threading.Thread(target=_stop_with_parent, args=[server], daemon=True).start()
     config.load()  # Here, because migrating needs an event loop of its own.
@@ -28,11 +37,19 @@ def main() -> None:
 
 def _stop_with_parent(server: uvicorn.Server) -> None:
     """The pipe closes however the parent ends, even by SIGKILL."""
-    os.read(sys.stdin.fileno(), 1)
+    while not select.select([sys.stdin], [], [], LOG_CHECK_SECONDS)[0]:
+        _limit_log()
     server.should_exit = True
     if server.started:
         time.sleep(SHUTDOWN_SECONDS)
     os._exit(1)
+
+
+def _limit_log() -> None:
+    log = sys.stderr.fileno()
+    if os.fstat(log).st_size > LOG_BYTES:
+        os.ftruncate(log, 0)
+        os.lseek(log, 0, os.SEEK_SET)
 
 
 def _create_app() -> object:
@@ -40,7 +57,7 @@ def _create_app() -> object:
     from prefect.server.api.server import create_app
 
     _migrate(Path(os.environ["PREFECT_HOME"]))
-    app = create_app(ephemeral=True, final=True)
+    app = create_app(ephemeral=sys.argv[2] != "service", final=True)
     gc.freeze()
     gc.enable()
     return app

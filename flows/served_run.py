@@ -1,0 +1,43 @@
+"""The process of one served run. It stops when its input closes, however the service ends."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from uuid import UUID
+
+from hideflow.progress import progress
+
+GRACE_SECONDS = 15
+
+
+def main() -> None:
+    from prefect.client.orchestration import get_client
+    from prefect.flow_engine import run_flow
+
+    from hideflow.flows.unattended import served_flow
+
+    display = logging.StreamHandler()
+    display.setFormatter(logging.Formatter("    %(message)s"))
+    progress.addHandler(display)
+    progress.setLevel(logging.INFO)
+    progress.propagate = False
+    with get_client(sync_client=True) as client:
+        run = client.read_flow_run(UUID(sys.argv[1]))
+    run_flow(served_flow, flow_run=run, return_type="state")
+
+
+def _stop_with_service() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(GRACE_SECONDS)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        threading.Thread(target=_stop_with_service, daemon=True).start()
+        main()
