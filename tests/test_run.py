@@ -147,7 +147,7 @@ def with_line(number, line):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"extra": "keeep = []"}, "Did you mean 'keep'"),
+        ({"extra": "keeep = []"}, "did you mean 'keep'"),
         ({"table": people().assign(note=PLANTED)}, "no role: 'note'"),
         ({"table": people().head(0)}, "no rows"),
         ({"table": with_line(7, f"1,{PLANTED}")}, "7"),
