@@ -43,6 +43,7 @@ class RunResult(BaseModel):
     distortion: float | None = None
     reason: str | None = None
     summary: list[str]
+    entry: int | None = None
     cached: list[str] = []
 
 
@@ -65,7 +66,7 @@ def describe_release(status: Status, release: Release, record: Record, suffix: s
 def publish(
     workspace: Workspace, policy: Policy, record: Record, candidate: Candidate, release: Release
 ) -> RunResult:
-    """Make the numbered release appear, whole, after the steward's files."""
+    """Put the release on the disk. It appears, whole, once its entry is in the trail."""
     if record.obstacle or record.result is None or record.result.decisions[-1].verdict != "pass":
         raise ValueError("only a candidate that passed may be published")
     file, suffix = workspace.store.path(candidate.file), candidate.file.suffix
@@ -78,7 +79,7 @@ def publish(
     }
     identity = {"name": release.data(suffix).name, "sha256": candidate.file.sha256}
     content = manifest(release.id, identity, policy, record, record.result)
-    workspace.releases(policy.name).publish(release, file, content, steward_files)
+    workspace.releases(policy.name).stage(release, file, content, steward_files)
     return describe_release("published", release, record, suffix)
 
 

@@ -19,9 +19,9 @@ from prefect.cache_policies import NO_CACHE, CachePolicy
 from prefect.results import ResultRecord  # type: ignore[attr-defined]
 from pydantic import BaseModel
 
-import hideflow
 from hideflow.errors import HideflowError, InputError
 from hideflow.progress import progress
+from hideflow.trail.versions import source_sha256
 from hideflow.workspace import Ref, Workspace
 from hideflow.workspace.store import file_sha256
 
@@ -155,7 +155,7 @@ def _stand_in(error: Exception) -> StageError:
 
 
 def _cache_key(function: Callable[..., object], inputs: object, ignore: Collection[str]) -> str:
-    identity = [function.__module__, function.__qualname__, _source_fingerprint(), inputs]
+    identity = [function.__module__, function.__qualname__, source_sha256(), inputs]
     return content_digest(identity, ignore)
 
 
@@ -172,14 +172,6 @@ def content_digest(inputs: object, ignore: Collection[str]) -> str:
         raise TypeError("a cached stage takes models, paths and JSON values")
 
     return hashlib.sha256(json.dumps(inputs, default=by_content).encode()).hexdigest()
-
-
-@functools.cache
-def _source_fingerprint() -> list[str]:
-    # In a checkout, flows, tasks and sql are links.
-    tree = os.walk(Path(hideflow.__file__).parent, followlinks=True)
-    files = sorted(Path(folder, name) for folder, _, names in tree for name in names)
-    return [file_sha256(file) for file in files if file.suffix in (".py", ".sql")]
 
 
 def _is_reusable(workspace: Workspace, key: str) -> bool:

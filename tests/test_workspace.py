@@ -81,7 +81,8 @@ def publish(workspace):
     releases = workspace.releases("census")
     release = releases.upcoming()
     data = workspace.store.path(workspace.store.put_bytes(b"rows", ".csv"))
-    releases.publish(release, data, b"{}", {"mapping.npz": b"real rows"})
+    releases.stage(release, data, b"{}", {"mapping.npz": b"real rows"})
+    release.reveal()
     return release
 
 
@@ -97,7 +98,7 @@ def test_releases_are_numbered_and_apart_from_the_stewards_files(tmp_path):
     assert contents(first.folder) == {"census-0001.csv": b"rows", "manifest.json": b"{}"}
     assert contents(first.steward_folder) == {"mapping.npz": b"real rows"}
     with pytest.raises(HideflowError, match="not the next"):
-        releases.publish(first, first.data(".csv"), b"", {})
+        releases.stage(first, first.data(".csv"), b"", {})
     assert contents(releases.keep("blocked", {"report.html": b"no"})) == {"report.html": b"no"}
 
     shutil.rmtree(first.folder)

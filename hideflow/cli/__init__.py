@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except HideflowError as error:
         return _fail(options, str(error), error.exit_code)
     except OSError as error:
-        return _fail(options, f"{error.strerror}: {error.filename}", 1)
+        return _fail(options, f"{error.strerror}: {error.filename}".removesuffix(": None"), 1)
     except KeyboardInterrupt:
         return _fail(options, "Interrupted.", INTERRUPTED)
     return code
@@ -36,7 +36,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="hideflow",
         description="Share a table without letting its recipients infer the private columns.",
-        epilog="Exit codes: 0 done, 2 bad policy or input, 3 blocked by a gate, 1 anything else.",
+        epilog="Exit codes: 0 done, 2 bad policy or input, 3 blocked by a gate or a failed "
+        "verification, 1 anything else.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     _add_shared(parser, workspace=None, as_json=False)
@@ -52,9 +53,43 @@ def _parser() -> argparse.ArgumentParser:
     run = command("run", "ingest, validate, solve, audit and publish what a policy describes")
     run.add_argument("policy", type=Path, help="a TOML policy file")
     run.add_argument("--draft", action="store_true", help="audit a candidate, and publish nothing")
+    log = command("log", "list the latest entries of the trail")
+    log.add_argument("-n", "--last", type=_count, metavar="N", help="this many (default: 20)")
+    log.add_argument("--all", action="store_true", help="every entry")
+    log.add_argument("--openlineage", action="store_true", help="every run, as OpenLineage events")
+    for name, purpose in (
+        ("show", "print one entry of the trail, with its lineage"),
+        ("reproduce", "build a release again, and compare the bytes"),
+    ):
+        command(name, purpose).add_argument("id", help="a release's id, or an entry's number")
+    verify = command("verify", "check the trail and its files, an evidence bundle, or a release")
+    verify.add_argument(
+        "file", type=Path, nargs="?", help="a bundle, or a release or its manifest or folder"
+    )
+    verify.add_argument("--public-key", metavar="HEX", help="the steward's public key")
+    verify.add_argument(
+        "--checkpoint",
+        action="append",
+        default=[],
+        help="one held elsewhere: NUMBER:SHA256, a manifest or a bundle (repeatable)",
+    )
+    evidence = command("evidence", "write the trail as a bundle for an auditor")
+    evidence.add_argument("file", type=Path, help="the file to write, such as evidence.jsonl")
+    key = command("key", "print the public key that the trail is signed with")
+    key.add_argument("--rotate", action="store_true", help="change to a new signing key first")
+    prune = command("prune", "delete the source snapshots that are past the retention period")
+    period = prune.add_mutually_exclusive_group()
+    period.add_argument("--keep-days", type=_count, metavar="N", help="set the period, for good")
+    period.add_argument("--keep-all", action="store_true", help="remove the period")
     serve = command("serve", "run policies on their schedules and triggers, until stopped")
     serve.add_argument("policies", type=Path, nargs="+", metavar="POLICY", help="TOML policy files")
     return parser
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 5:
+        raise argparse.ArgumentTypeError("use a whole number from 0 to 99999")
+    return int(text)
 
 
 def _add_shared(parser: argparse.ArgumentParser, workspace: object, as_json: object) -> None:

@@ -2,13 +2,16 @@
 
 import shutil
 from argparse import Namespace
+from contextlib import ExitStack
 from pathlib import Path
 
 from hideflow.cli.progress import showing_progress
-from hideflow.errors import BlockedError
+from hideflow.errors import BlockedError, HideflowError
 from hideflow.flows.runtime import prefect_runtime
 from hideflow.policy.file import load_policy
 from hideflow.text import require_file
+from hideflow.trail.chain import Trail
+from hideflow.trail.run import record_false_start
 from hideflow.workspace import Workspace
 
 HEADINGS = {
@@ -24,13 +27,19 @@ def main(options: Namespace) -> int:
 
 
 def run(policy_file: Path, folder: Path | None, *, draft: bool, as_json: bool) -> int:
-    require_file(load_policy(policy_file).source)  # before a server is started for nothing
-    workspace = Workspace(folder)
-    with showing_progress(), prefect_runtime(workspace) as runtime:
-        from hideflow.flows.release import release_flow
-        from hideflow.report.text import WIDTH, wrap
+    with showing_progress(), ExitStack() as stack:
+        try:
+            require_file(load_policy(policy_file).source)  # before a server is started for nothing
+            workspace = Workspace(folder)
+            Trail(workspace).signing_key()
+            runtime = stack.enter_context(prefect_runtime(workspace))
+            from hideflow.flows.release import release_flow
+            from hideflow.report.text import WIDTH, wrap
 
-        runtime.wait_until_ready()
+            runtime.wait_until_ready()
+        except HideflowError as error:
+            record_false_start(folder, policy_file, error)
+            raise
         result = release_flow(policy_file.absolute(), workspace.root, draft)
 
     if as_json:

@@ -41,6 +41,11 @@ def move(source: Path, target: Path) -> None:
         _sync(folder)
 
 
+def remove(path: Path) -> None:
+    path.unlink()
+    _sync(path.parent)
+
+
 @contextmanager
 def locked(folder: Path, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
     """Hold a folder against other processes. The system lets go if the holder dies."""

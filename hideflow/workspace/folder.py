@@ -1,34 +1,52 @@
 """The private folder that holds a steward's key, stored files and releases."""
 
-import json
+import copy
 import os
-import secrets
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Self
 
 from hideflow.errors import InputError
 from hideflow.workspace import durable
+from hideflow.workspace.keys import Keys
 from hideflow.workspace.releases import Release, Releases
+from hideflow.workspace.settings import FORMAT, Settings
 from hideflow.workspace.store import Store
 
-FORMAT = 1
-KEY_BYTES = 32
+
+def locate(folder: Path | str | None) -> Path:
+    chosen = folder or os.environ.get("HIDEFLOW_WORKSPACE") or ".hideflow"
+    return Path(chosen).expanduser().resolve()
+
+
+def exists(folder: Path | str | None) -> bool:
+    return Settings(locate(folder)).file.is_file()
 
 
 class Workspace:
-    """Opens the workspace, and makes it if the folder is absent or empty."""
+    """Opens the workspace, and makes it if the folder is absent or empty.
 
-    def __init__(self, folder: Path | str | None = None) -> None:
-        chosen = folder or os.environ.get("HIDEFLOW_WORKSPACE") or ".hideflow"
-        self.root = Path(chosen).expanduser().resolve()
+    With `reading` it must exist already, and no key is needed.
+    """
+
+    def __init__(self, folder: Path | str | None = None, *, reading: bool = False) -> None:
+        self.root = locate(folder)
         self.store = Store(self.root / "store")
         self.cache = self.root / "cache"
         self.prefect_home = self.root / "prefect"
+        self.settings = Settings(self.root)
+        self.keys = Keys(self.root / "keys", self.settings)
         self._scratch = self.root / "scratch"
-        self._key_file = self.root / "keys" / "noise.json"
+        if reading:
+            if not exists(self.root):
+                raise InputError(
+                    f"There is no workspace at {self.root}. Run a policy, or give --workspace."
+                )
+            self.settings.get("format")
+            return
         try:
             with durable.locked(self.root):
                 self._set_up()
@@ -39,14 +57,7 @@ class Workspace:
             ) from None
 
     def noise_key(self) -> bytes:
-        with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
-            key = bytes.fromhex(json.loads(self._key_file.read_bytes())["key"])
-            if len(key) == KEY_BYTES:
-                return key
-        raise InputError(
-            f"The noise key {self._key_file} is missing or damaged. Restore it from a backup: "
-            "a new key would draw the same records again, and recipients could combine the draws."
-        )
+        return self.keys.noise()
 
     def releases(self, name: str) -> Releases:
         return Releases(self.root, name)
@@ -63,6 +74,8 @@ class Workspace:
         with durable.locked(self._scratch, on_wait):
             for leftover in self._scratch.iterdir():
                 shutil.rmtree(leftover, ignore_errors=True)
+            for partial in self.store.folder.glob(f"{durable.PARTIAL_PREFIX}*"):
+                partial.unlink()  # Half a snapshot would outlive pruning.
             yield
 
     @contextmanager
@@ -71,31 +84,25 @@ class Workspace:
         with TemporaryDirectory(dir=durable.make_folder(self._scratch)) as folder:
             yield Path(folder)
 
+    @contextmanager
+    def with_empty_store(self) -> Iterator[Self]:
+        """The same keys and releases, with a temporary store and cache. For use under `lock`."""
+        with self.scratch() as folder:
+            view = copy.copy(self)
+            view.store, view.cache = Store(folder / "store"), folder / "cache"
+            yield view
+
     def _set_up(self) -> None:
-        marker = self.root / "hideflow-workspace.json"
-        if marker.exists():
-            _check_format(marker)
+        if self.settings.file.exists():
+            self.settings.get("format")
         elif any(not file.name.startswith(durable.PARTIAL_PREFIX) for file in self.root.iterdir()):
             raise InputError(
                 f"{self.root} holds other files and is not a workspace. "
                 "Give --workspace a new or empty folder."
             )
         else:
-            durable.write(marker, json.dumps({"format": FORMAT}).encode())
+            self.settings.set("format", FORMAT)
         self.root.chmod(0o700)
         if not (self.root / ".gitignore").exists():
             durable.write(self.root / ".gitignore", b"*\n")
-        used = any((self.root / name).exists() for name in ("store", "releases", "steward"))
-        if not used and not self._key_file.exists():
-            key = {"format": FORMAT, "key": secrets.token_hex(KEY_BYTES)}
-            durable.write(self._key_file, json.dumps(key).encode())
-        self.noise_key()
-
-
-def _check_format(marker: Path) -> None:
-    try:
-        newer = json.loads(marker.read_bytes())["format"] > FORMAT
-    except (ValueError, LookupError, TypeError):
-        raise InputError(f"{marker} is damaged. Restore it from a backup.") from None
-    if newer:
-        raise InputError(f"A newer hideflow made {marker.parent}. Upgrade hideflow to open it.")
+        self.keys.set_up(used=any((self.root / n).exists() for n in ("store", "steward", "trail")))

@@ -14,6 +14,7 @@ from hideflow.errors import HideflowError
 from hideflow.workspace import durable
 
 Files = Mapping[str, Path | bytes]
+MANIFEST_FILE = "manifest.json"
 _UNPUBLISHED = ".unpublished"
 
 
@@ -26,14 +27,22 @@ class Release:
 
     @property
     def manifest(self) -> Path:
-        return self.folder / "manifest.json"
+        return self.folder / MANIFEST_FILE
+
+    @property
+    def staged(self) -> Path:
+        """Where the recipient's folder waits for its entry in the trail."""
+        return self.steward_folder / _UNPUBLISHED
+
+    def reveal(self) -> None:
+        durable.move(self.staged, self.folder)
 
     def data(self, suffix: str) -> Path:
         return self.folder / f"{self.id}{suffix}"
 
 
 class Releases:
-    """The releases of one policy. Hold the workspace's lock from `upcoming` to `publish`."""
+    """The releases of one policy. Hold the workspace's lock from `upcoming` to `reveal`."""
 
     def __init__(self, root: Path, name: str) -> None:
         self._name = name
@@ -54,7 +63,8 @@ class Releases:
         """The id and paths that the next release will have."""
         return self._release(max((release.number for release in self.published()), default=0) + 1)
 
-    def publish(self, release: Release, data: Path, manifest: bytes, steward_files: Files) -> None:
+    def stage(self, release: Release, data: Path, manifest: bytes, steward_files: Files) -> None:
+        """Put every file on the disk, where no recipient looks."""
         if release != self.upcoming():
             raise HideflowError(f"{release.id} is not the next release. Run the policy again.")
         building = self._steward / ".building"
@@ -70,7 +80,6 @@ class Releases:
         }
         _write_all(building / _UNPUBLISHED, recipient_files, mode=0o644)
         durable.move(building, release.steward_folder)
-        durable.move(release.steward_folder / _UNPUBLISHED, release.folder)
 
     def keep(self, status: str, steward_files: Files) -> Path:
         """Keep the files of a run that published nothing, and return their folder."""

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hideflow.workspace import durable
 
+SNAPSHOT_SUFFIX = ".snapshot"  # Parquet, named apart so that pruning can find it
+
 
 class Ref(BaseModel):
     """What stages hand to each other in place of data."""

@@ -1,0 +1,1 @@
+"""The signed, hash-chained record of everything done in a workspace."""

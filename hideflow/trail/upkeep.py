@@ -1,0 +1,48 @@
+"""Entries that are not runs: pruning old snapshots, and changing the signing key."""
+
+import bisect
+import re
+from datetime import timedelta
+
+from hideflow.trail.chain import Trail
+from hideflow.trail.entry import Entry, now
+from hideflow.workspace.store import SNAPSHOT_SUFFIX
+
+_SNAPSHOT = re.compile(rf'"store/([0-9a-f]{{64}}\{SNAPSHOT_SUFFIX})"'.encode())
+
+
+def prune(trail: Trail) -> Entry | None:
+    """Delete the snapshots that no run has read within the retention period."""
+    if (days := trail.workspace.settings.get("retention_days")) is None:
+        return None
+    stale = {file.name: file for file in trail.workspace.store.folder.glob(f"*{SNAPSHOT_SUFFIX}")}
+    numbers, cutoff = trail.numbers(), now() - timedelta(days=days)
+    recent = numbers[bisect.bisect(numbers, cutoff, key=lambda n: trail.entry(n).time) :]
+    for number in reversed(recent):
+        if not stale:
+            break
+        for name in _SNAPSHOT.findall(trail.file(number).read_bytes()):
+            stale.pop(name.decode(), None)
+    if not stale:
+        return None
+    removed = [trail.artifact("snapshot", file) for file in stale.values()]
+    for artifact, file in zip(removed, stale.values(), strict=True):
+        if artifact.sha256 != file.stem:  # damaged: record what it was, and delete it all the same
+            artifact.sha256 = file.stem
+            file.unlink()
+    reason = f"Snapshots are kept for {days} days after a run last read them."
+    return trail.append(Entry(kind="pruned", reason=reason, removed=removed))
+
+
+def set_retention(trail: Trail, days: int | None) -> Entry:
+    period = "for ever" if days is None else f"for {days} days"
+    entry = Entry(kind="retention", reason=f"Snapshots are kept {period}.", details={"days": days})
+    trail.append(entry)
+    trail.workspace.settings.set("retention_days", days)
+    return entry
+
+
+def rotate_key(trail: Trail) -> Entry:
+    """The old key signs the entry that names the new one."""
+    new = trail.workspace.keys.successor(trail.key_in_force())
+    return trail.append(Entry(kind="rotated", reason="The signing key changed.", next_key=new))
