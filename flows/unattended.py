@@ -21,7 +21,9 @@ _ENDINGS: dict[str | None, Ending] = {
 }
 
 
-def _release(policy_file: Path, workspace_folder: Path) -> State[Any]:
+# The service notifies by itself, so that it can report a policy that no longer loads.
+@flow(name=FLOW_NAME, persist_result=False)
+def served_flow(policy_file: Path, workspace_folder: Path) -> State[Any]:
     """Release what a policy describes. Both paths are on the machine that does the run."""
     # The service imports this file too, and would hold the numerical libraries for years.
     from hideflow.flows.release import release_flow
@@ -58,8 +60,6 @@ def _notify_from_worker(flow: Flow[..., Any], flow_run: FlowRun, state: State[An
         flow_run_logger(flow_run, flow).warning(fault)
 
 
-# The service notifies by itself, so that it can report a policy that no longer loads.
-served_flow = flow(_release, name=FLOW_NAME, persist_result=False)
 worker_flow = served_flow.with_options(
     on_completion=[_notify_from_worker],
     on_failure=[_notify_from_worker],
