@@ -71,7 +71,7 @@ def publish(
         raise ValueError("only a candidate that passed may be published")
     file, suffix = workspace.store.path(candidate.file), candidate.file.suffix
     table = files.load_encoded(workspace, candidate.snapshot, policy)
-    steward_files = _report_files(record, f"{release.id}: published") | {
+    steward_files: dict[str, Path | bytes] = _report_files(record, f"{release.id}: published") | {
         "mapping.npz": workspace.store.path(candidate.mapping),
         history.DRAWS_FILE: history.draws_file(
             Noise(table, workspace.noise_key()), read_release(file)

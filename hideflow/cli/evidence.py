@@ -14,7 +14,7 @@ def main(options: Namespace) -> int:
     if options.file.exists():
         raise InputError(f"{options.file} exists. Give a new name for the bundle.")
     trail = Trail(Workspace(options.workspace, reading=True))
-    with showing_progress(), trail.writing():
+    with showing_progress(), trail.waiting():
         verdict = write_bundle(trail, options.file)
     content = {"bundle": str(options.file), "checkpoint": verdict.checkpoint, "key": verdict.key}
     check = f"  hideflow verify {options.file.name} --public-key {verdict.key}"

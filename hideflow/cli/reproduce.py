@@ -29,7 +29,8 @@ def main(options: Namespace) -> int:
         runtime.wait_until_ready()
         rebuilt = reproduce_flow(trail.workspace.root, entry.number).sha256
 
-    differing = [name for name, sha in rebuilt.items() if sha != entry.artifact(name).sha256]
+    recorded = {artifact.name: artifact.sha256 for artifact in entry.artifacts}
+    differing = [name for name, sha256 in rebuilt.items() if sha256 != recorded.get(name)]
     changes, same = changes_since(entry.versions), "candidate" not in differing
     lines = [f"Reproduced {label}: the bytes are the same (SHA-256 {rebuilt['candidate']:.12})."]
     if not same:

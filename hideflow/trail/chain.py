@@ -124,6 +124,8 @@ class Trail:
         for artifact in entry.removed:
             if artifact.path and _holds(self.workspace.root / artifact.path, artifact):
                 durable.remove(self.workspace.root / artifact.path)
+        if entry.kind == "retention":
+            self.workspace.settings.set("retention_days", entry.details["days"])
         if entry.next_key:
             self.workspace.keys.retire(entry.key)
         if release := self.pending(entry):

@@ -30,7 +30,8 @@ def record_policy(run: Run, policy: Policy) -> None:
 
     key, store = run.workspace.noise_key(), run.workspace.store
     run.entry.name = policy.name
-    settings = policy.model_dump(mode="json") | {"source": policy.source.name}
+    settings = policy.model_dump(mode="json")
+    settings["source"] = policy.source.name
     hierarchies = []
     for column, rule in policy.columns.items():
         if rule.hierarchy and rule.hierarchy.is_file():

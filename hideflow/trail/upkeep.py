@@ -36,10 +36,8 @@ def prune(trail: Trail) -> Entry | None:
 
 def set_retention(trail: Trail, days: int | None) -> Entry:
     period = "for ever" if days is None else f"for {days} days"
-    entry = Entry(kind="retention", reason=f"Snapshots are kept {period}.", details={"days": days})
-    trail.append(entry)
-    trail.workspace.settings.set("retention_days", days)
-    return entry
+    reason = f"Snapshots are kept {period}."
+    return trail.append(Entry(kind="retention", reason=reason, details={"days": days}))
 
 
 def rotate_key(trail: Trail) -> Entry:

@@ -9,7 +9,6 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-import hideflow
 from hideflow.workspace.store import file_sha256
 
 
@@ -40,7 +39,7 @@ def changes_since(recorded: dict[str, str]) -> list[str]:
 @functools.cache
 def source_sha256() -> str:
     # In a checkout, flows, tasks and sql are links.
-    tree = os.walk(Path(hideflow.__file__).parent, followlinks=True)
+    tree = os.walk(Path(__file__).parents[1], followlinks=True)
     files = sorted(Path(folder, name) for folder, _, names in tree for name in names)
     digests = [file_sha256(file) for file in files if file.suffix in (".py", ".sql")]
     return hashlib.sha256("".join(digests).encode()).hexdigest()
