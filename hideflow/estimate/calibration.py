@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from hideflow.arrays import Floats, Ints
 
@@ -13,7 +13,7 @@ MAX_WEIGHT = 20.0
 
 @dataclass(frozen=True)
 class Calibration:
-    """P(s) ∝ exp(base[s] + offsets[s] + Σ_m weights[m] · logits[m][s])."""
+    """P(s) ∝ exp(offsets[s] + Σ_m weights[m] · logits[m][s])."""
 
     weights: Floats
     offsets: Floats
@@ -26,25 +26,26 @@ class Calibration:
         return softmax(self.logits(parts), axis=-1)
 
 
-def calibrate(parts: list[Floats], labels: Ints, base: Floats | None = None) -> Calibration:
-    """The best weights, none negative: a model that is worse than chance counts for nothing.
-
-    With a `base` of logits there are no offsets.
-    """
-    stacked, rows = np.array(parts), np.arange(len(labels))
-    models, values = len(parts), stacked.shape[2]
-    prior = np.bincount(labels, minlength=values) / len(labels)
-    start = np.log(np.maximum(prior, 1e-9)) if base is None else base
-    scale = 1 / np.sqrt(np.maximum(prior, 1e-4)) * (base is None)
+def calibrate(parts: list[Floats], labels: Ints) -> Calibration:
+    """The best weights, none negative: a model that is worse than chance counts for nothing."""
+    # Rows go last, because NumPy is slow to reduce along a short axis.
+    stacked = np.array([part.T for part in parts], order="C")
+    models, values, rows = stacked.shape
+    prior = np.bincount(labels, minlength=values) / rows
+    observed = stacked[:, labels, np.arange(rows)].mean(axis=1)
+    start, scale = np.log(np.maximum(prior, 1e-9)), 1 / np.sqrt(np.maximum(prior, 1e-4))
 
     def loss(flat: Floats) -> tuple[float, Floats]:
-        logits = start + scale * flat[models:] + np.tensordot(flat[:models], stacked, 1)
-        log_chances = log_softmax(logits, axis=1)
-        errors = np.exp(log_chances)
-        errors[rows, labels] -= 1
-        slope = np.concatenate([np.tensordot(stacked, errors), scale * errors.sum(axis=0)])
-        return -float(log_chances[rows, labels].mean()), slope / len(rows)
+        weights, offsets = flat[:models], start + scale * flat[models:]
+        chances = np.tensordot(weights, stacked, 1) + offsets[:, None]
+        peak = chances.max(axis=0)
+        chances = np.exp(chances - peak)
+        totals = chances.sum(axis=0)
+        chances /= totals
+        value = (np.log(totals) + peak).mean() - weights @ observed - offsets @ prior
+        slopes = np.tensordot(stacked, chances) / rows - observed, chances.mean(axis=1) - prior
+        return float(value), np.concatenate([slopes[0], scale * slopes[1]])
 
     bounds = [(0.0, MAX_WEIGHT)] * models + [(-np.inf, np.inf)] * values
     best = minimize(loss, np.zeros(models + values), jac=True, method="L-BFGS-B", bounds=bounds).x
-    return Calibration(best[:models], (start if base is None else 0) + scale * best[models:])
+    return Calibration(best[:models], start + scale * best[models:])

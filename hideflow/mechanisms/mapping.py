@@ -22,6 +22,7 @@ STANDARD_ERRORS = 2.0  # room for the chance in the draws and in the audit
 MAX_SOLVES = 5
 CLOSE_ENOUGH = 0.9
 LEAST_TARGET = 0.1  # of the budget above the floor; past that, distortion buys almost nothing
+SCENARIO_REACH = 2.0  # they cut the margin to about a half at best
 MAX_SCENARIOS = 24
 MAX_SCENARIO_CELLS = 200_000
 
@@ -80,7 +81,11 @@ class _Planner:
         overhead = self._projected(budget * problem.entropies, margins) - budget
         best = self._search(problem, budget, budget - overhead)
         count = min(MAX_SCENARIOS, MAX_SCENARIO_CELLS // np.hstack(problem.secrets).size)
-        if best.projected > budget and count > 1 and self.options.solver == "dual":
+        if (
+            budget < best.projected < SCENARIO_REACH * budget
+            and count > 1
+            and self.options.solver == "dual"
+        ):
             # The estimate's error alone breaks the budget, so hide the secret under many estimates.
             scenarios = self._secrets(self.estimate.scenarios(self.table, count))
             robust = replace(problem, secrets=scenarios, scales=problem.entropies)

@@ -13,10 +13,12 @@ def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> 
     tries = f" This was attempt {len(decisions)}, each tighter than the last." * (
         len(decisions) > 1
     )
+    cautious = max(secret.share_with_margin for secret in guarantee.secrets)
     return [
         *lines,
         *_cost(audit, passed),
-        f"Leakage: {guarantee.leakage_bits:.4f} bits, a share of {guarantee.leakage:.3f}, "
+        f"Leakage: {guarantee.leakage_bits:.4f} bits, a share of {guarantee.leakage:.3f} "
+        f"({cautious:.3f} with a margin for error), "
         f"down from {guarantee.unprotected_bits:.4f} bits. No mapping that changes this little "
         f"leaks under {guarantee.lower_bound_bits:.4f} bits "
         "(computed, for the estimated distribution).",
