@@ -1,12 +1,13 @@
-"""How the commands fare with a long trail, against a trail of one entry."""
+"""How the commands fare with a long trail, against a short one."""
 
+import os
 import shutil
-import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import numpy as np
 
 from hideflow.census import census
 from hideflow.trail.chain import Trail
@@ -27,12 +28,14 @@ columns.age.bins = [25, 35, 45, 55]
 """
 
 
-def seconds(workspace: Path, command: str) -> float:
+def seconds(workspace: Path, command: str) -> tuple[float, float]:
+    """Of the clock, and of the processor, which other work on the machine disturbs less."""
     program = Path(sys.executable).with_name("hideflow")
     arguments = [str(program), *command.split(), "--workspace", str(workspace)]
-    started = time.perf_counter()
+    before = os.times()
     subprocess.run(arguments, cwd=workspace.parent, check=True, capture_output=True)
-    return time.perf_counter() - started
+    after = os.times()
+    return after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
 
 
 def lengthen(trail: Trail) -> None:
@@ -52,13 +55,14 @@ def main() -> None:
         Path(name, "p.toml").write_text(POLICY)
         draft = "run p.toml --draft"
         seconds(short, draft)
+        seconds(short, "prune --keep-days 90")
         shutil.copytree(short, long)
         lengthen(Trail(Workspace(long)))
-        print(f"{'':<20}{'1 entry':>9}{ENTRIES:>9,}{'ratio':>7}   (median of {REPEATS}, seconds)")
-        for command in ("log", "show 1", "verify", draft):
+        print(f"Seconds, median of {REPEATS}: with a short trail, with {ENTRIES:,} entries, ratio")
+        for command in ("log", "verify", draft):
             pairs = [(seconds(short, command), seconds(long, command)) for _ in range(REPEATS)]
-            few, many = map(statistics.median, zip(*pairs, strict=True))
-            print(f"{command:<20}{few:>9.2f}{many:>9.2f}{many / few:>7.2f}")
+            for measure, few, many in zip(("clock", "CPU"), *np.median(pairs, axis=0), strict=True):
+                print(f"{command:<20}{measure:<6}{few:>7.2f}{many:>7.2f}{many / few:>7.2f}")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
 import shutil
 from argparse import Namespace
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from hideflow.cli.progress import showing_progress
@@ -14,6 +15,7 @@ from hideflow.trail.chain import Trail
 from hideflow.trail.run import record_false_start
 from hideflow.workspace import Workspace
 
+FULL_DISK_BYTES = 1 << 20
 HEADINGS = {
     "published": "Published {id}: {rows:,} rows.",
     "unchanged": "Nothing has changed since {id}, so it stands.",
@@ -40,7 +42,8 @@ def run(policy_file: Path, folder: Path | None, *, draft: bool, as_json: bool) -
         except HideflowError as error:
             record_false_start(folder, policy_file, error)
             raise
-        result = release_flow(policy_file.absolute(), workspace.root, draft)
+        with _explaining_prefect(workspace):
+            result = release_flow(policy_file.absolute(), workspace.root, draft)
 
     if as_json:
         print(result.model_dump_json())
@@ -54,3 +57,17 @@ def run(policy_file: Path, folder: Path | None, *, draft: bool, as_json: bool) -
                 here = Path.cwd()
                 print(f"{name:<9}{path.relative_to(here) if path.is_relative_to(here) else path}")
     return BlockedError.exit_code if result.status == "blocked" else 0
+
+
+@contextmanager
+def _explaining_prefect(workspace: Workspace) -> Iterator[None]:
+    """When its server cannot record how a flow ended, Prefect raises that in the flow's place."""
+    try:
+        yield
+    except HideflowError:
+        raise
+    except Exception as error:
+        fault = f"The Prefect server failed ({type(error).__name__})."
+        if shutil.disk_usage(workspace.root).free < FULL_DISK_BYTES:
+            fault = f"No space left on the disk of {workspace.root}. Free some."
+        raise HideflowError(f"{fault} Running again completes what this run left.") from None
