@@ -15,6 +15,8 @@ GRACE_SECONDS = 15
 
 
 def main() -> None:
+    has_begun = threading.Event()
+    threading.Thread(target=_stop_with_service, args=[has_begun], daemon=True).start()
     from prefect.client.orchestration import get_client
     from prefect.flow_engine import run_flow
 
@@ -27,17 +29,18 @@ def main() -> None:
     progress.propagate = False
     with get_client(sync_client=True) as client:
         run = client.read_flow_run(UUID(sys.argv[1]))
+    has_begun.set()
     run_flow(served_flow, flow_run=run, return_type="state")
 
 
-def _stop_with_service() -> None:
+def _stop_with_service(has_begun: threading.Event) -> None:
     os.read(sys.stdin.fileno(), 1)
-    os.kill(os.getpid(), signal.SIGINT)
-    time.sleep(GRACE_SECONDS)
+    if has_begun.is_set():  # Let it record its end. Before that, an interrupt only breaks imports.
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(GRACE_SECONDS)
     os._exit(1)
 
 
 if __name__ == "__main__":
     with suppress(KeyboardInterrupt):
-        threading.Thread(target=_stop_with_service, daemon=True).start()
         main()

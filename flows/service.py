@@ -157,7 +157,8 @@ class Service:
                 finally:
                     process.communicate()
         except KeyboardInterrupt:
-            self._repeat(run)
+            with suppress(httpx.HTTPError):  # The next start finds it abandoned.
+                self._repeat(run)
             raise
         state = self._state(run)
         if is_overtaken and not state.is_completed():
@@ -174,8 +175,12 @@ class Service:
         """Wait for the run to end, or to be cancelled. Give up, and return True, if a writer
         gets to the source first, as the run could then read half a file."""
         settled_at, is_safe = served.source.changed_at, False
-        while process.poll() is None and not self._state(run).is_cancelling():
-            has_read = is_safe or self._has_read_source(run)
+        while process.poll() is None:
+            has_read = is_safe
+            with suppress(httpx.HTTPError):  # The run may outlast an outage.
+                if self._state(run).is_cancelling():
+                    break
+                has_read = is_safe or self._has_read_source(run)
             self._look()
             if not is_safe and served.source.changed_at != settled_at:
                 return True
