@@ -127,6 +127,7 @@ def test_an_auditor_and_a_recipient_need_only_the_public_key(trail, cli, tmp_pat
     first = cli("key")["key"]
     second = cli("key", "--rotate")["key"]
     assert first != second
+    cli("verify", "--public-key", second)
     assert len(list(tmp_path.glob(".hideflow/keys/signing-*"))) == 1
     cli("evidence", "bundle")
     shutil.move(".hideflow/releases/t/0002", "received")
@@ -139,8 +140,8 @@ def test_an_auditor_and_a_recipient_need_only_the_public_key(trail, cli, tmp_pat
     cli("verify", "bundle", "--public-key", stranger, code=3)
     lines = (tmp_path / "bundle").read_bytes().splitlines(keepends=True)
     for order, named in {
-        (0, 1, 3, 4): "Entry 2 is missing",
-        (0, 2, 1, 3, 4): "Entry 2 was moved",
+        (0, 1, 3, 4, 5): "Entry 2 is missing",
+        (0, 2, 1, 3, 4, 5): "Entry 2 was moved",
         (0, 1, 2, 3): "latest key",
     }.items():
         (tmp_path / "cut").write_bytes(b"".join(lines[i] for i in order))
@@ -171,6 +172,7 @@ def test_keys_from_the_environment_stay_off_the_disk(tmp_path, monkeypatch, cli)
     assert "HIDEFLOW_NEW_SIGNING_KEY" in cli(*rotate, code=2)["error"]
     monkeypatch.setenv("HIDEFLOW_NEW_SIGNING_KEY", "3" * 64)
     assert cli(*rotate)["key"] == public_key(b"\x33" * 32)
+    monkeypatch.delenv("HIDEFLOW_NEW_SIGNING_KEY")
     with pytest.raises(InputError, match="HIDEFLOW_SIGNING_KEY is not this workspace's"):
         publish(tmp_path)
     monkeypatch.setenv("HIDEFLOW_SIGNING_KEY", "3" * 64)

@@ -18,6 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         code: int = import_module(f"hideflow.cli.{options.command}").main(options)
     except HideflowError as error:
         return _fail(options, str(error), error.exit_code)
+    except BrokenPipeError:  # as under `| head`
+        return 1
     except OSError as error:
         return _fail(options, f"{error.strerror}: {error.filename}".removesuffix(": None"), 1)
     except KeyboardInterrupt:

@@ -41,6 +41,7 @@ def set_retention(trail: Trail, days: int | None) -> Entry:
 
 
 def rotate_key(trail: Trail) -> Entry:
-    """The old key signs the entry that names the new one."""
+    """The old key signs the entry that names the new one, which then signs one of its own."""
     new = trail.workspace.keys.successor(trail.key_in_force())
-    return trail.append(Entry(kind="rotated", reason="The signing key changed.", next_key=new))
+    trail.append(Entry(kind="rotated", reason="The old key names the new one.", next_key=new))
+    return trail.append(Entry(kind="rotated", reason="The new key is in use."))

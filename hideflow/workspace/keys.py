@@ -50,6 +50,8 @@ class Keys:
         )
 
     def signing(self, public: str | None) -> bytes:
+        if (new := _given(NEW_SIGNING)) and public_key(new) == public:
+            return new
         file = self._signing_file(public)
         key = _given(SIGNING) or _load(file)
         if key and public_key(key) == public:
