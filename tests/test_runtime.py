@@ -122,7 +122,7 @@ def test_stages_are_cached_by_content(workspace, tmp_path):
             step((False, False))
             Path("t.csv").write_text("s,x\\na,2\\n")
             step((False, False))
-            stage_module._source_fingerprint().append("an upgrade")
+            stage_module.source_sha256 = lambda: "an upgrade"
             step((False, False))
             for cached in (False, True):
                 outcome = undefined(workspace)
