@@ -7,28 +7,28 @@ from pathlib import Path
 
 from prefect import flow
 
-from hideflow import history
 from hideflow.gate import Attempt, Decision, seek
+from hideflow.ledger.terms import with_edges
 from hideflow.mechanisms.guarantee import Guarantee
 from hideflow.policy.file import Policy, load_policy
 from hideflow.policy.protection import Budget
-from hideflow.report.record import Origin, Record, Result
+from hideflow.report.record import Record, Result
 from hideflow.tasks.announce import announce
 from hideflow.tasks.audit import audit
 from hideflow.tasks.estimate import estimate
-from hideflow.tasks.history import check_history
-from hideflow.tasks.ingest import Ingested, ingest
-from hideflow.tasks.publish import Candidate, RunResult, describe_release, publish, withhold
+from hideflow.tasks.history import Inputs, earlier_releases, reconcile
+from hideflow.tasks.ingest import ingest
+from hideflow.tasks.publish import Candidate, RunResult, describe_unchanged, publish, withhold
 from hideflow.tasks.record import record_end
 from hideflow.tasks.regime import choose_regime
 from hideflow.tasks.release import release
 from hideflow.tasks.solve import solve
-from hideflow.tasks.stage import content_digest, discreet, tracking_cache_hits
+from hideflow.tasks.stage import discreet, tracking_cache_hits
 from hideflow.tasks.validate import validate
 from hideflow.trail.policy import record_policy
 from hideflow.trail.run import Run, recording
 from hideflow.trail.upkeep import prune
-from hideflow.workspace import Ref, Workspace
+from hideflow.workspace import Workspace
 
 
 @flow(name="hideflow-release", persist_result=False)
@@ -49,37 +49,44 @@ def _run(run: Run, policy: Policy, draft: bool) -> tuple[RunResult, Record | Non
     record_policy(run, policy)
     run.save()
     ingested = ingest(workspace, policy).value
-    snapshot, origin = ingested.snapshot, _origin(policy, ingested)
     run.note("source", ingested.source_sha256)
-    run.keep("snapshot", snapshot, "source", "policy")
+    run.keep("snapshot", ingested.snapshot, "source", "policy")
     run.save()
-    if same := history.same_release(workspace, origin):
-        earlier = history.record_of(same)
-        return describe_release("unchanged", same, earlier, f".{policy.format}"), None
 
-    validation = validate(workspace, snapshot, policy).value
+    validation = validate(workspace, ingested.snapshot, policy).value
     record = Record(
         created=datetime.now(UTC),
+        name=policy.name,
+        budget=policy.budget,
         source_sha256=ingested.source_sha256,
-        origin=origin,
         validation=validation,
+        rows=ingested.rows,
     )
     if not validation.success:
         record.obstacle = validation.message
         return withhold(workspace, record, None).value, record
 
-    regime = choose_regime(workspace, policy, ingested.rows).value
-    record.obstacle = check_history(workspace, snapshot, policy, origin).value.obstacle
-    if record.obstacle and not draft:
+    earlier = earlier_releases(workspace, policy)
+    for known in earlier:
+        run.keep(f"ledger of {known.release}", known.ledger)
+        run.keep(f"mapping of {known.release}", known.mapping)
+    compared = reconcile(
+        workspace, ingested.snapshot, policy, ingested.source_sha256, earlier
+    ).value
+    record.intake, record.obstacle, record.rows = compared.intake, compared.obstacle, compared.rows
+    if record.obstacle:
         return withhold(workspace, record, None).value, record
+    if compared.intake.changes_nothing:
+        return describe_unchanged(workspace, policy, compared.intake), None
 
-    last, decisions = build(workspace, snapshot, policy, run.note)
+    regime = choose_regime(workspace, policy, compared.rows).value
+    last, decisions = build(workspace, compared.inputs, policy, run.note)
     candidate, guarantee = last.candidate
     record.result = Result(
         regime=regime, guarantee=guarantee, audit=last.audit, decisions=decisions
     )
     if decisions[-1].verdict != "pass":
-        record.obstacle = decisions[-1].reason
+        record.obstacle = decisions[-1].reason + compared.intake.way_on()
         return withhold(workspace, record, None).value, record
     if draft:
         return withhold(workspace, record, candidate).value, record
@@ -88,32 +95,20 @@ def _run(run: Run, policy: Policy, draft: bool) -> tuple[RunResult, Record | Non
 
 
 def build(
-    workspace: Workspace, snapshot: Ref, policy: Policy, note: Callable[..., None]
+    workspace: Workspace, inputs: Inputs, policy: Policy, note: Callable[..., None]
 ) -> tuple[Attempt[tuple[Candidate, Guarantee]], list[Decision]]:
-    """From a snapshot to an audited candidate. `note` gets each file's name, digest and parents."""
-    estimated = estimate(workspace, snapshot, policy).value
+    """From the rows to an audited candidate. `note` gets each file's name, digest and parents."""
+    policy = with_edges(policy, inputs.terms.edges)
+    estimated = estimate(workspace, inputs.table, policy).value
     note("estimate", estimated.sha256, "snapshot", "policy")
+    ledgers = [f"ledger of {known.release}" for known in inputs.earlier]
 
     def attempt(aim: Budget) -> Attempt[tuple[Candidate, Guarantee]]:
-        solved = solve(workspace, snapshot, estimated, policy, aim).value
-        file = release(workspace, snapshot, solved.mapping, policy).value
-        audited = audit(workspace, snapshot, solved.mapping, file, policy).value
-        note("mapping", solved.mapping.sha256, "estimate", "policy")
-        note("candidate", file.sha256, "snapshot", "mapping")
-        candidate = Candidate(snapshot=snapshot, mapping=solved.mapping, file=file)
+        solved = solve(workspace, inputs, estimated, policy, aim).value
+        candidate = release(workspace, inputs, solved, policy).value
+        audited = audit(workspace, inputs, candidate, policy).value
+        note("mapping", solved.mapping.sha256, "estimate", "policy", *ledgers)
+        note("candidate", candidate.file.sha256, "snapshot", "mapping", *ledgers)
         return Attempt((candidate, solved.guarantee), solved.projected, audited)
 
     return seek(attempt, policy.budget)
-
-
-def _origin(policy: Policy, ingested: Ingested) -> Origin:
-    return Origin(
-        name=policy.name,
-        inputs_sha256=content_digest(
-            [ingested.snapshot, policy], ignore={"source", "read", "drop"}
-        ),
-        id=policy.id,
-        private=policy.private,
-        released=sorted([*policy.public, *policy.keep]),
-        budget=policy.budget,
-    )

@@ -6,6 +6,7 @@ from prefect import flow
 from pydantic import BaseModel
 
 from hideflow.flows.release import build
+from hideflow.tasks.history import earlier_in, reconcile
 from hideflow.tasks.stage import discreet
 from hideflow.trail.chain import Trail
 from hideflow.trail.policy import stored_policy
@@ -24,5 +25,12 @@ def reproduce_flow(workspace_folder: Path, number: int) -> Rebuilt:
         entry, rebuilt = trail.entry(number), Rebuilt(sha256={})
         snapshot = workspace.store.put_file(workspace.root / str(entry.artifact("snapshot").path))
         policy = stored_policy(workspace, entry)
-        build(workspace, snapshot, policy, lambda name, sha, *_: rebuilt.sha256.update({name: sha}))
+        earlier = earlier_in(workspace, entry)
+        compared = reconcile(workspace, snapshot, policy, entry.artifact("source").sha256, earlier)
+        build(
+            workspace,
+            compared.value.inputs,
+            policy,
+            lambda name, sha, *_: rebuilt.sha256.update({name: sha}),
+        )
         return rebuilt

@@ -8,5 +8,6 @@ from scipy import sparse
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
+Bytes: TypeAlias = NDArray[np.uint8]
 Flags: TypeAlias = NDArray[np.bool_]
 SparseMatrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"

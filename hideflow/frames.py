@@ -23,6 +23,7 @@ from hideflow.policy.protection import Budget, Protection
 from hideflow.policy.roles import check_roles
 from hideflow.report.summary import summarize
 from hideflow.table.encoded import encode
+from hideflow.table.past import Past
 
 KEY_BYTES = 32
 MAX_NUMBERED_CATEGORIES = 20
@@ -54,6 +55,7 @@ def protect(
     keep: Sequence[str] = (),
     drop: Sequence[str] = (),
     id: str | None = None,
+    person: str | None = None,
     release_id: bool | Literal["pseudonym"] = False,
     columns: Mapping[str, Mapping[str, Any]] | None = None,
     histograms: bool = True,
@@ -76,7 +78,7 @@ def protect(
     if not all(isinstance(name, str) for name in frame.columns):
         raise InputError("Column names must be text. Use frame.rename(columns=str).")
     private, keep, drop = map(_names, (private, keep, drop))
-    taken = {*private, *keep, *drop, id}
+    taken = {*private, *keep, *drop, id, person}
     settings = {
         "private": private,
         "public": [c for c in frame.columns if c not in taken]
@@ -85,6 +87,7 @@ def protect(
         "keep": keep,
         "drop": drop,
         "id": id,
+        "person": person,
         "release_id": release_id,
         "budget": {"leakage": leakage, "distortion": distortion},
         "columns": dict(columns or {}),
@@ -97,12 +100,16 @@ def protect(
     _validate(cells, protection)
 
     table = encode(cells, protection)
-    estimated, noise = estimate(table), Noise(table, key or secrets.token_bytes(KEY_BYTES))
+    estimated, noise = (
+        estimate(table),
+        Noise(cells, protection, key or secrets.token_bytes(KEY_BYTES)),
+    )
+    past = Past.none(table.rows)
 
     def attempt(budget: Budget) -> Attempt[tuple[Plan, pa.Table]]:
-        planned = plan(table, estimated, budget, protection.mapping)
-        released = draw(table, planned.mapping, protection, noise)
-        audited = audit(table, released, planned.mapping, protection, noise)
+        planned = plan(table, estimated, budget, protection.mapping, past.new)
+        released = draw(table, planned.mapping, protection, noise, past)
+        audited = audit(table, released, planned.mapping, protection, noise, past)
         return Attempt((planned, released), planned.projected, audited)
 
     last, decisions = seek(attempt, protection.budget)
@@ -156,7 +163,9 @@ def _typed_rules(cells: pa.Table, protection: Protection) -> dict[str, dict[str,
 def _validate(cells: pa.Table, protection: Protection) -> None:
     """Great Expectations takes seconds to load, so it runs only when there is a check to make."""
     rules = protection.columns.values()
-    if protection.id or any(rule.model_fields_set & {"checks", "domain"} for rule in rules):
+    if protection.identifiers or any(
+        rule.model_fields_set & {"checks", "domain"} for rule in rules
+    ):
         from hideflow.validation import validate
 
         outcome = validate(cells, protection)

@@ -52,7 +52,8 @@ def decide(audit: Audit, budget: Budget) -> Decision:
     share = worst.released.share
     found = (
         f"The strongest attacker ({worst.attacker}) learns a share of {share.value:.3f} of "
-        f"{worst.secret!r} (measured, 95% interval {share.low:.3f} to {share.high:.3f})"
+        f"{worst.secret!r}{' in the new rows' * (worst.rows == 'new')} "
+        f"(measured, 95% interval {share.low:.3f} to {share.high:.3f})"
     )
     if failed or share.high > budget.leakage > 0:
         return Decision(
@@ -79,8 +80,9 @@ def seek(
     attempt: Callable[[Budget], Attempt[Candidate]], budget: Budget
 ) -> tuple[Attempt[Candidate], list[Decision]]:
     """The last attempt made, and the decision on each. Every one is held to the stated budget."""
-    latest = attempt(budget)
-    decisions, aim = [decide(latest.audit, budget)], budget
+    aim = budget.for_new_records
+    latest = attempt(aim)
+    decisions = [decide(latest.audit, budget)]
     while (factor := decisions[-1].tighten) and len(decisions) < MAX_ATTEMPTS:
         if aim.leakage is None:
             aim = Budget(distortion=factor * (aim.distortion or 0))

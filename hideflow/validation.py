@@ -85,6 +85,10 @@ def _demands(table: pa.Table, name: str, protection: Protection) -> Iterator[_De
         yield _Demand("have an id in every row", "ExpectColumnValuesToNotBeNull", text, fix=fix)
         yield _Demand("have no repeated id", "ExpectColumnValuesToBeUnique", text, fix=fix)
 
+    if name == protection.person:
+        fix = "Say whose each record is."
+        yield _Demand("have a person in every row", "ExpectColumnValuesToNotBeNull", text, fix=fix)
+
     rule = protection.rule(name)
     checks = rule.checks
     values: Any = text

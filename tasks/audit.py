@@ -1,20 +1,21 @@
 """The stage that attacks a candidate file."""
 
 from hideflow.attacks import audit as attacks
-from hideflow.mechanisms.noise import Noise
 from hideflow.policy.protection import Protection
 from hideflow.sources.release import read_release
 from hideflow.tasks import files
+from hideflow.tasks.history import Inputs, load
+from hideflow.tasks.publish import Candidate
 from hideflow.tasks.stage import stage
-from hideflow.workspace import Ref, Workspace
+from hideflow.workspace import Workspace
 
 
-@stage(ignore={"name", "source", "read", "format", "budget", "mapping"})
+@stage(ignore={"source", "read"})
 def audit(
-    workspace: Workspace, snapshot: Ref, mapping: Ref, candidate: Ref, protection: Protection
+    workspace: Workspace, inputs: Inputs, candidate: Candidate, protection: Protection
 ) -> attacks.Audit:
     """Read the file that would ship, and run every attacker on it."""
-    table = files.load_encoded(workspace, snapshot, protection)
-    shipped = read_release(workspace.store.path(candidate))
-    noise = Noise(table, workspace.noise_key())
-    return attacks.audit(table, shipped, files.load_mapping(workspace, mapping), protection, noise)
+    loaded = load(workspace, inputs, protection)
+    shipped = read_release(workspace.store.path(candidate.file))
+    mapping = files.load_mapping(workspace, candidate.mapping)
+    return attacks.audit(loaded.table, shipped, mapping, protection, loaded.noise, loaded.past)

@@ -2,6 +2,7 @@
 
 from hideflow.estimate import conditional
 from hideflow.policy.protection import Protection
+from hideflow.table.encoded import encode
 from hideflow.tasks import files
 from hideflow.tasks.stage import stage
 from hideflow.workspace import Ref, Workspace
@@ -10,5 +11,5 @@ from hideflow.workspace import Ref, Workspace
 @stage(ignore={"name", "source", "read", "format", "budget", "mapping"})
 def estimate(workspace: Workspace, snapshot: Ref, protection: Protection) -> Ref:
     """Cross-fit a model of the private columns."""
-    table = files.load_encoded(workspace, snapshot, protection)
+    table = encode(files.load_table(workspace, snapshot), protection)
     return files.save_arrays(workspace, vars(conditional.estimate(table)))

@@ -11,17 +11,19 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hideflow.arrays import SparseMatrix
-from hideflow.policy.protection import Protection
-from hideflow.table.encoded import Encoded, encode
+from hideflow.sources.release import write_parquet
 from hideflow.workspace import Ref, Workspace
+from hideflow.workspace.store import SNAPSHOT_SUFFIX
 
 
 def load_table(workspace: Workspace, ref: Ref) -> pa.Table:
     return pq.ParquetFile(workspace.store.path(ref)).read()
 
 
-def load_encoded(workspace: Workspace, snapshot: Ref, protection: Protection) -> Encoded:
-    return encode(load_table(workspace, snapshot), protection)
+def save_table(workspace: Workspace, table: pa.Table) -> Ref:
+    with workspace.scratch() as folder:
+        write_parquet(table, folder / "table")
+        return workspace.store.put_bytes((folder / "table").read_bytes(), SNAPSHOT_SUFFIX)
 
 
 def save_arrays(workspace: Workspace, arrays: Mapping[str, Any]) -> Ref:

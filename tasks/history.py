@@ -1,24 +1,121 @@
-"""The stage that compares a run with what was published before."""
+"""The stage that compares a snapshot with what was published before."""
 
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
 from pydantic import BaseModel
 
-from hideflow.history import second_draw
+from hideflow.errors import InputError
+from hideflow.ledger.drift import find_drift
+from hideflow.ledger.intake import Intake
+from hideflow.ledger.reconcile import Reconciliation, bears_on
+from hideflow.ledger.records import Ledger, read_ledger
+from hideflow.ledger.terms import Terms, terms_for, with_edges
 from hideflow.mechanisms.noise import Noise
+from hideflow.policy.file import Policy
 from hideflow.policy.protection import Protection
-from hideflow.report.record import Origin
+from hideflow.table.encoded import Encoded, encode
+from hideflow.table.past import Past
 from hideflow.tasks import files
 from hideflow.tasks.stage import stage
+from hideflow.trail.entry import Entry
 from hideflow.workspace import Ref, Workspace
 
+LEDGER_FILE = "ledger.parquet"
+MAPPING_FILE = "mapping.npz"
 
-class History(BaseModel):
+
+class Earlier(BaseModel):
+    release: str
+    ledger: Path
+    mapping: Path
+
+    def read(self) -> Ledger:
+        try:
+            if self.mapping.is_file():
+                return read_ledger(self.release, self.ledger, self.mapping)
+        except (OSError, ValueError, LookupError, TypeError):
+            pass
+        raise InputError(
+            f"The steward's files of {self.release} are missing or damaged, so its records could "
+            f"be drawn again. Restore {self.ledger.parent} from a backup."
+        )
+
+
+class Inputs(BaseModel):
+    """The rows to release, and the history that they are released into."""
+
+    table: Ref
+    terms: Terms
+    earlier: list[Earlier]
+
+
+class Compared(BaseModel):
+    inputs: Inputs
+    rows: int
+    intake: Intake
     obstacle: str | None
 
 
+@dataclass(frozen=True)
+class Loaded:
+    table: Encoded
+    noise: Noise
+    past: Past
+
+
+def earlier_releases(workspace: Workspace, protection: Protection) -> list[Earlier]:
+    found = [
+        Earlier(
+            release=r.id,
+            ledger=r.steward_folder / LEDGER_FILE,
+            mapping=r.steward_folder / MAPPING_FILE,
+        )
+        for r in workspace.published()
+    ]
+    return [earlier for earlier in found if bears_on(earlier.read(), protection)]
+
+
+def earlier_in(workspace: Workspace, entry: Entry) -> list[Earlier]:
+    """Those that a recorded run took into account."""
+    paths = {artifact.name: workspace.root / str(artifact.path) for artifact in entry.artifacts}
+    releases = [name.removeprefix("ledger of ") for name in paths if name.startswith("ledger of ")]
+    return [
+        Earlier(release=id, ledger=paths[f"ledger of {id}"], mapping=paths[f"mapping of {id}"])
+        for id in releases
+    ]
+
+
 @stage(cache=False)
-def check_history(
-    workspace: Workspace, snapshot: Ref, protection: Protection, origin: Origin
-) -> History:
-    """Find records that an earlier release already drew."""
-    noise = Noise(files.load_encoded(workspace, snapshot, protection), workspace.noise_key())
-    return History(obstacle=second_draw(workspace, origin, noise))
+def reconcile(
+    workspace: Workspace, snapshot: Ref, policy: Policy, source_sha256: str, earlier: list[Earlier]
+) -> Compared:
+    """Find which records keep their draw, which are new, and which must wait."""
+    cells, terms = files.load_table(workspace, snapshot), terms_for(policy, source_sha256)
+    inputs = Inputs(table=snapshot, terms=terms, earlier=earlier)
+    comparison = _compare(workspace, cells, policy, inputs)
+    included, intake, obstacle = comparison.included(), comparison.intake(), comparison.obstacle()
+    if comparison.last is not None and not obstacle and not intake.changes_nothing:
+        terms.edges = comparison.last.terms.edges
+        terms.unprotected_share = comparison.last.terms.unprotected_share
+        terms.redrawn = comparison.last.terms.redrawn + intake.redrawn
+        if not included.all():
+            inputs.table = files.save_table(workspace, cells.filter(included))
+        loaded = load(workspace, inputs, with_edges(policy, terms.edges))
+        intake.drift = find_drift(loaded.table, loaded.past.new)
+    return Compared(inputs=inputs, rows=included.sum(), intake=intake, obstacle=obstacle)
+
+
+def load(workspace: Workspace, inputs: Inputs, protection: Protection) -> Loaded:
+    cells = files.load_table(workspace, inputs.table)
+    table, past = encode(cells, protection), _compare(workspace, cells, protection, inputs).past()
+    noise = Noise(cells, protection, workspace.noise_key())
+    return Loaded(table.continuing(past.carried), noise, past)
+
+
+def _compare(
+    workspace: Workspace, cells: pa.Table, protection: Protection, inputs: Inputs
+) -> Reconciliation:
+    ledgers = [earlier.read() for earlier in inputs.earlier]
+    return Reconciliation(cells, protection, inputs.terms, ledgers, workspace.noise_key())

@@ -5,25 +5,24 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from hideflow import history
-from hideflow.mechanisms.noise import Noise
+from hideflow.ledger.intake import Intake
 from hideflow.policy.file import Policy
 from hideflow.report.manifest import manifest
 from hideflow.report.record import Record
 from hideflow.report.text import report_text, summary_lines
-from hideflow.sources.release import read_release
-from hideflow.tasks import files
+from hideflow.tasks.history import LEDGER_FILE, MAPPING_FILE
 from hideflow.tasks.stage import stage
 from hideflow.workspace import Ref, Release, Workspace
 
+RECORD_FILE = "report.json"
 REPORT_FILE = "report.txt"
 Status = Literal["published", "draft", "unchanged", "blocked"]
 
 
 class Candidate(BaseModel):
-    snapshot: Ref
     mapping: Ref
     file: Ref
+    ledger: Ref
 
 
 class RunResult(BaseModel):
@@ -52,7 +51,7 @@ def describe(status: Status, record: Record, folder: Path, **locations: object) 
     if (result := record.result) is not None:
         figures = result.guarantee.model_dump()
         figures |= {"regime": result.regime.name, "distortion": result.audit.cost.distortion}
-    outline = {"status": status, "report": folder / REPORT_FILE, "rows": record.validation.rows}
+    outline = {"status": status, "report": folder / REPORT_FILE, "rows": record.rows}
     words = {"reason": record.obstacle, "summary": summary_lines(record)}
     return RunResult.model_validate(outline | figures | words | locations)
 
@@ -60,6 +59,15 @@ def describe(status: Status, record: Record, folder: Path, **locations: object) 
 def describe_release(status: Status, release: Release, record: Record, suffix: str) -> RunResult:
     paths = {"release": release.data(suffix), "manifest": release.manifest}
     return describe(status, record, release.steward_folder, id=release.id, **paths)
+
+
+def describe_unchanged(workspace: Workspace, policy: Policy, intake: Intake) -> RunResult:
+    published = workspace.releases(policy.name).published()
+    release = next(release for release in published if release.id == intake.previous)
+    record = Record.model_validate_json((release.steward_folder / RECORD_FILE).read_bytes())
+    return describe_release(
+        "unchanged", release, record.model_copy(update={"intake": intake}), f".{policy.format}"
+    )
 
 
 @stage(cache=False)
@@ -70,12 +78,9 @@ def publish(
     if record.obstacle or record.result is None or record.result.decisions[-1].verdict != "pass":
         raise ValueError("only a candidate that passed may be published")
     file, suffix = workspace.store.path(candidate.file), candidate.file.suffix
-    table = files.load_encoded(workspace, candidate.snapshot, policy)
     steward_files: dict[str, Path | bytes] = _report_files(record, f"{release.id}: published") | {
-        "mapping.npz": workspace.store.path(candidate.mapping),
-        history.DRAWS_FILE: history.draws_file(
-            Noise(table, workspace.noise_key()), read_release(file)
-        ),
+        MAPPING_FILE: workspace.store.path(candidate.mapping),
+        LEDGER_FILE: workspace.store.path(candidate.ledger),
     }
     identity = {"name": release.data(suffix).name, "sha256": candidate.file.sha256}
     content = manifest(release.id, identity, policy, record, record.result)
@@ -86,7 +91,7 @@ def publish(
 @stage(cache=False)
 def withhold(workspace: Workspace, record: Record, draft: Candidate | None) -> RunResult:
     """Keep the report of a blocked run, or a draft with its file, where only the steward looks."""
-    name = record.origin.name
+    name = record.name
     status: Status = "blocked" if draft is None else "draft"
     kept = _report_files(record, f"{name}: {status}")
     if draft is None:
@@ -99,6 +104,6 @@ def withhold(workspace: Workspace, record: Record, draft: Candidate | None) -> R
 
 def _report_files(record: Record, heading: str) -> dict[str, Path | bytes]:
     return {
-        history.RECORD_FILE: record.model_dump_json(indent=2).encode(),
+        RECORD_FILE: record.model_dump_json(indent=2).encode(),
         REPORT_FILE: report_text(record, heading).encode(),
     }

@@ -12,9 +12,10 @@ from hideflow.trail.run import Run
 
 def record_end(run: Run, result: RunResult, record: Record | None) -> Entry:
     """Every file that the run left becomes an artifact. An unchanged run has no new record."""
-    details = {"rows": result.rows, "summary": [f"Nothing has changed since {result.id}."]}
+    details = {"rows": result.rows, "summary": [f"Nothing new to release since {result.id}."]}
     if record is not None:
         details |= {"summary": result.summary, "validation": record.validation.model_dump()}
+        details |= {"intake": record.intake.model_dump()}
         details |= record.result.model_dump(mode="json") if record.result else {}
         parent = "candidate" if record.result else "snapshot"
         for file in sorted(result.report.parent.iterdir()):

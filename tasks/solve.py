@@ -7,6 +7,7 @@ from hideflow.mechanisms.guarantee import Guarantee
 from hideflow.mechanisms.mapping import plan
 from hideflow.policy.protection import Budget, Protection
 from hideflow.tasks import files
+from hideflow.tasks.history import Inputs, load
 from hideflow.tasks.stage import stage
 from hideflow.workspace import Ref, Workspace
 
@@ -17,14 +18,12 @@ class Solved(BaseModel):
     projected: float
 
 
-@stage(ignore={"name", "source", "read", "format", "budget"})
+@stage(ignore={"source", "read"})
 def solve(
-    workspace: Workspace, snapshot: Ref, estimate: Ref, protection: Protection, aim: Budget
+    workspace: Workspace, inputs: Inputs, estimate: Ref, protection: Protection, aim: Budget
 ) -> Solved:
     """Find the best mapping within this attempt's budget."""
-    table = files.load_encoded(workspace, snapshot, protection)
-    planned = plan(
-        table, Estimate(**files.load_arrays(workspace, estimate)), aim, protection.mapping
-    )
+    loaded, estimated = load(workspace, inputs, protection), files.load_arrays(workspace, estimate)
+    planned = plan(loaded.table, Estimate(**estimated), aim, protection.mapping, loaded.past.new)
     mapping = files.save_mapping(workspace, planned.mapping)
     return Solved(mapping=mapping, guarantee=planned.guarantee, projected=planned.projected)

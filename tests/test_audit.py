@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from hideflow import BlockedError, InputError
 from hideflow.attacks.audit import audit
-from hideflow.attacks.scores import Interval, score
+from hideflow.attacks.scores import Interval, Judge
 from hideflow.census import census
 from hideflow.gate import MAX_ATTEMPTS, Attempt, decide, seek
 from hideflow.mechanisms.draw import draw
@@ -18,6 +18,7 @@ from hideflow.solve.joint import solve
 from hideflow.solve.problem import Problem
 from hideflow.solve.solution import Goal
 from hideflow.table.encoded import encode
+from hideflow.table.past import Past
 
 BUDGET = Budget(leakage=0.05)
 
@@ -26,13 +27,14 @@ def prepared(frame, **settings):
     public = [name for name in frame if name not in ("income", settings.get("id"))]
     protection = Protection(private=["income"], public=public, budget=BUDGET, **settings)
     table = encode(pa.table(frame), protection)
-    return table, protection, Noise(table, bytes(32))
+    return table, protection, Noise(pa.table(frame), protection, bytes(32))
 
 
 def audited(table, protection, noise, mapping=None):
     if mapping is None:
         mapping = sparse.eye_array(len(table.tuples), format="csr")
-    return audit(table, draw(table, mapping, protection, noise), mapping, protection, noise)
+    rest = protection, noise, Past.none(table.rows)
+    return audit(table, draw(table, mapping, *rest), mapping, *rest)
 
 
 def noise_columns(rows=3000, seed=0):
@@ -48,6 +50,10 @@ def people():
 @pytest.fixture(scope="module")
 def copy_audit(people):
     return audited(*people)
+
+
+def score(chances, truth):
+    return Judge(truth, np.bincount(truth) / len(truth), np.arange(len(truth))).score(chances)
 
 
 def with_shares(report, low, high):
@@ -109,9 +115,9 @@ def test_pure_noise_passes_a_budget_of_zero():
 def test_a_file_that_is_not_the_mappings_is_blocked(people, tamper):
     table, protection, noise = people
     mapping = sparse.eye_array(len(table.tuples), format="csr")
-    file = tamper(draw(table, mapping, protection, noise), table)
+    file = tamper(draw(table, mapping, protection, noise, Past.none(table.rows)), table)
     with pytest.raises(BlockedError):
-        audit(table, file, mapping, protection, noise)
+        audit(table, file, mapping, protection, noise, Past.none(table.rows))
 
 
 @pytest.mark.parametrize(

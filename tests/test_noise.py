@@ -8,6 +8,7 @@ from hideflow.mechanisms.draw import draw
 from hideflow.mechanisms.noise import Noise
 from hideflow.policy.protection import Budget, Protection
 from hideflow.table.encoded import encode
+from hideflow.table.past import Past
 
 ROWS = 4000
 KEY = bytes(range(32))
@@ -20,7 +21,7 @@ def encoded(columns=COLUMNS, **settings):
 
 
 def uniforms(columns=COLUMNS, key=KEY, purpose="mapping", **settings):
-    return Noise(encoded(columns, **settings)[0], key).uniforms(purpose)
+    return Noise(pa.table(columns), encoded(columns, **settings)[1], key).uniforms(purpose)
 
 
 def test_identical_rows_draw_independently():
@@ -43,7 +44,9 @@ def test_an_id_keeps_its_draw_wherever_its_row_is():
 def test_rows_follow_the_mapping_and_leave_shuffled():
     table, protection = encoded(id="id", release_id=True)
     mapping = sparse.csr_array([[0.9, 0.1], [0.3, 0.7]])
-    released = draw(table, mapping, protection, Noise(table, KEY)).to_pandas()
+    released = draw(
+        table, mapping, protection, Noise(pa.table(COLUMNS), protection, KEY), Past.none(ROWS)
+    ).to_pandas()
     ones = released.x.groupby(released.id % 2).mean()
     assert np.abs(ones - [0.1, 0.7]).max() < 0.03
     assert sorted(released.id) == list(range(ROWS))

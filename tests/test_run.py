@@ -132,10 +132,10 @@ def test_another_budget_repeats_neither_ingest_nor_estimation(steward, first):
     assert steward.releases() == ["manifest.json", "people-0001.csv"]
 
 
-def test_a_record_is_not_drawn_twice_under_another_name(steward, first):
-    code, result = steward.run(name="renamed", budget="leakage = 0.2", table=people().head(1500))
+def test_a_second_draw_under_another_name_is_audited_with_the_first(steward, first):
+    code, result = steward.run(name="renamed", table=people().head(1500))
     assert (code, result["status"]) == (3, "blocked")
-    assert "1,500 of these records were already released in people-0001" in result["reason"]
+    assert "drawn differently in people-0001" in result["summary"][0]
     assert steward.releases() == ["manifest.json", "people-0001.csv"]
 
 
@@ -170,7 +170,7 @@ def test_a_failed_check_blocks_and_tells_no_cell(steward, first):
 
 
 def test_new_records_get_the_next_number(steward, first):
-    code, result = steward.run(table=people().assign(record=range(2000)))
+    code, result = steward.run(table=pd.concat([people(), people().assign(record=range(2000))]))
     assert (code, result["id"]) == (0, "people-0002")
 
 

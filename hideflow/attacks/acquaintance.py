@@ -20,7 +20,7 @@ KNOWN_COLUMNS = 2
 
 def attack(evidence: Evidence) -> Iterator[Guess]:
     table = evidence.table
-    joint = table.p_x[:, None] * evidence.population.counted.mean(axis=0)
+    joint = evidence.p_x[:, None] * evidence.population.counted.mean(axis=0)
     candidates = set(range(len(table.keep), len(table.released)))
     known: list[int] = []
 
@@ -43,6 +43,7 @@ def attack(evidence: Evidence) -> Iterator[Guess]:
         known=[table.released[j].name for j in known],
         from_known=evidence.posteriors(deterministic(groups), groups[table.symbols]),
         gated=False,
+        drawn_only=True,
     )
 
 

@@ -6,19 +6,21 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-from hideflow.arrays import SparseMatrix
+from hideflow.arrays import Flags, Floats, SparseMatrix
 from hideflow.attacks import acquaintance, insider, labelled, population
 from hideflow.attacks.evidence import Attack, Evidence, Guess
-from hideflow.attacks.inspection import Cost, measure_cost, read_outputs
-from hideflow.attacks.scores import Score, score, tuned
+from hideflow.attacks.inspection import Cost, drawn_symbols, measure_cost, read_codes
+from hideflow.attacks.scores import Judge, Score
 from hideflow.compiled import one_blas_thread
 from hideflow.mechanisms.noise import Noise
 from hideflow.policy.protection import Protection
 from hideflow.progress import progress
 from hideflow.table.encoded import Encoded, Secret
+from hideflow.table.past import Past
 
 ATTACKS: list[Attack] = [labelled.attack, population.attack, acquaintance.attack, insider.attack]
 RARE_ROWS = 20
+Scope = Literal["all", "new"]
 
 
 class Finding(BaseModel):
@@ -26,6 +28,7 @@ class Finding(BaseModel):
 
     attacker: str
     secret: str
+    rows: Scope
     known: list[str]
     gated: bool
     released: Score
@@ -49,7 +52,11 @@ class Audit(BaseModel):
 
     def strangers(self, secret: str) -> list[Finding]:
         """The attackers who know nothing else about the person."""
-        return [found for found in self.findings if found.secret == secret and not found.known]
+        return [
+            found
+            for found in self.findings
+            if (found.secret, found.rows, found.known) == (secret, "all", [])
+        ]
 
 
 def audit(
@@ -58,30 +65,50 @@ def audit(
     mapping: SparseMatrix,
     protection: Protection,
     noise: Noise,
+    past: Past,
 ) -> Audit:
-    outputs = read_outputs(table, shipped, mapping, protection, noise)
-    evidence = Evidence(table, outputs, mapping, releases_id=protection.release_id is True)
+    shown = read_codes(table, shipped, protection, noise, past)
+    outputs = drawn_symbols(table, shown, mapping, past)
+    release_id = True if past.release_id is True else protection.release_id or past.release_id
+    evidence = Evidence(table, shown, outputs, mapping, past, release_id)
     findings = []
     with one_blas_thread():
         for attack in ATTACKS:
             for guess in attack(evidence):
                 progress.debug("attacker: %s", guess.attacker)
-                findings += [_judge(guess, secret, table) for secret in table.secrets]
+                for scope, rows in _scopes(guess, past).items():
+                    findings += [_find(guess, s, table, scope, rows) for s in table.secrets]
     priors = [_prior(secret, table) for secret in table.secrets]
-    return Audit(priors=priors, findings=findings, cost=measure_cost(table, outputs))
+    return Audit(priors=priors, findings=findings, cost=measure_cost(table, shown))
 
 
-def _judge(guess: Guess, secret: Secret, table: Encoded) -> Finding:
+def _scopes(guess: Guess, past: Past) -> dict[Scope, Flags]:
+    """A recipient can subtract the last release, so new rows must be in budget by themselves."""
+    scopes: dict[Scope, Flags] = {}
+    if past.new.all() or not guess.drawn_only:
+        scopes["all"] = np.ones_like(past.new)
+    if past.new.any() and not past.new.all():
+        scopes["new"] = past.new
+    return scopes
+
+
+def _find(guess: Guess, secret: Secret, table: Encoded, scope: Scope, rows: Flags) -> Finding:
     truth = secret.of_label[table.labels]
-    known = None if guess.from_known is None else tuned(guess.from_known @ secret.merge, truth)
+    judge = Judge(truth[rows], np.bincount(truth) / table.rows, table.persons[rows])
+
+    def tuned(chances: Floats) -> Floats:
+        return judge.tuned(chances[rows] @ secret.merge)
+
+    known = None if guess.from_known is None else tuned(guess.from_known)
     return Finding(
         attacker=guess.attacker,
         secret=secret.name,
+        rows=scope,
         known=guess.known,
         gated=guess.gated,
-        released=score(tuned(guess.on_release @ secret.merge, truth), truth, known),
-        unprotected=score(tuned(guess.on_original @ secret.merge, truth), truth, known),
-        from_known=None if known is None else score(known, truth),
+        released=judge.score(tuned(guess.on_release), known),
+        unprotected=judge.score(tuned(guess.on_original), known),
+        from_known=None if known is None else judge.score(known),
     )
 
 

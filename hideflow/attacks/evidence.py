@@ -3,16 +3,19 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from hideflow.arrays import Floats, Ints, SparseMatrix
+from hideflow.estimate.batch import batch_distribution
 from hideflow.estimate.calibration import calibrate
 from hideflow.estimate.counts import blend, model_strength
 from hideflow.estimate.features import design_matrix
 from hideflow.estimate.models import Fit, cross_fit
-from hideflow.estimate.sample import FOLDS, Sample, deal_folds
+from hideflow.estimate.sample import FOLDS, Sample, folds_by_person
 from hideflow.table.encoded import Encoded
+from hideflow.table.past import Past
 
 TREE_DEPTH = 6
 
@@ -27,6 +30,7 @@ class Guess:
     known: list[str] = field(default_factory=list)
     from_known: Floats | None = None  # what the known columns tell without any release
     gated: bool = True
+    drawn_only: bool = False  # it says nothing of rows that keep an earlier release's cells
 
 
 @dataclass(frozen=True)
@@ -65,9 +69,19 @@ class Learner:
 @dataclass(frozen=True)
 class Evidence:
     table: Encoded
-    outputs: Ints  # the symbol that the shipped file shows for each source row
+    shown: Ints  # the codes that the shipped file shows for each source row
+    outputs: Ints  # the same as a symbol, for the rows that were drawn now
     mapping: SparseMatrix
-    releases_id: bool
+    past: Past
+    release_id: bool | Literal["pseudonym"]
+
+    @property
+    def links_rows(self) -> bool:
+        return bool(self.release_id) and self.table.person_ids is not None
+
+    @cached_property
+    def p_x(self) -> Floats:
+        return batch_distribution(self.table, self.past.new)
 
     @cached_property
     def design(self) -> SparseMatrix:
@@ -75,8 +89,8 @@ class Evidence:
 
     @cached_property
     def folds(self) -> Ints:
-        """By row, unlike the steward's, so that the attackers' errors are their own."""
-        return deal_folds(self.table.rows, seed=1)
+        """Not by tuple, unlike the steward's, so that the attackers' errors are their own."""
+        return folds_by_person(self.table, seed=1)
 
     @cached_property
     def population(self) -> Learner:
@@ -91,7 +105,7 @@ class Evidence:
         """By Bayes' rule, for rows of which `seen` was observed through channel[x, observation]."""
         chances = np.empty((self.table.rows, self.table.counts.shape[1]))
         for fold in range(FOLDS):
-            joint = channel.T @ (self.table.p_x[:, None] * self.population.counted[fold])
+            joint = channel.T @ (self.p_x[:, None] * self.population.counted[fold])
             chances[self.folds == fold] = joint[seen[self.folds == fold]]
         chances /= chances.sum(axis=1, keepdims=True)
         return chances

@@ -33,4 +33,5 @@ def attack(evidence: Evidence) -> Iterator[Guess]:
         before,
         known=[column.name for column in table.released],
         from_known=before,
+        drawn_only=True,
     )

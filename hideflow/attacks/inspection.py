@@ -6,11 +6,13 @@ from pydantic import BaseModel
 
 from hideflow.arrays import Ints, SparseMatrix
 from hideflow.errors import BlockedError
+from hideflow.mechanisms.draw import released_ids
 from hideflow.mechanisms.noise import Noise
 from hideflow.policy.protection import Protection
 from hideflow.sources.values import as_text
 from hideflow.table.column import Column
 from hideflow.table.encoded import Encoded, distinct_rows
+from hideflow.table.past import Past
 
 
 class ColumnCost(BaseModel):
@@ -28,32 +30,42 @@ class Cost(BaseModel):
     columns: list[ColumnCost]
 
 
-def read_outputs(
-    table: Encoded, shipped: pa.Table, mapping: SparseMatrix, protection: Protection, noise: Noise
+def read_codes(
+    table: Encoded, shipped: pa.Table, protection: Protection, noise: Noise, past: Past
 ) -> Ints:
-    """The symbol that the file shows for each source row. Any surprise blocks the release."""
-    allowed = [protection.id] * bool(protection.release_id) + protection.public + protection.keep
+    """The codes that the file shows for each source row; -1 for a value no longer in the table."""
+    ids = released_ids(table, protection, noise)
+    allowed = [*ids, *protection.public, *protection.keep]
     if shipped.column_names != allowed or shipped.num_rows != table.rows:
         raise BlockedError("The file does not have the policy's columns and the source's rows.")
     aligned = shipped.take(np.argsort(noise.order()))
-    if protection.release_id:
-        ids = table.ids if protection.release_id is True else noise.pseudonyms()
-        if not as_text(aligned[protection.id]).equals(as_text(ids)):
-            raise BlockedError("The file's ids are not those of its rows.")
-    codes = np.column_stack([column.recognise(aligned[column.name]) for column in table.released])
-    if codes.min() >= 0:
-        tuples, symbols = distinct_rows(np.vstack([table.tuples, codes]))
-        outputs = symbols[len(table.tuples) :]
-        if len(tuples) == len(table.tuples) and (mapping[table.symbols, outputs] > 0).all():
+    if not all(as_text(aligned[name]).equals(as_text(cells)) for name, cells in ids.items()):
+        raise BlockedError("The file's ids are not those of its rows.")
+    carried = pa.table({}) if past.carried is None else past.carried
+    for name in carried.column_names:
+        now, before = (as_text(side[name].filter(~past.drawn)) for side in (aligned, carried))
+        if not now.equals(before):
+            raise BlockedError(f"The file changes values of {name!r} that were released before.")
+    return np.column_stack([column.recognise(aligned[column.name]) for column in table.released])
+
+
+def drawn_symbols(table: Encoded, shown: Ints, mapping: SparseMatrix, past: Past) -> Ints:
+    """Each drawn row's output. For any other row, some output that it could have had."""
+    outputs = mapping.indices[mapping.indptr[table.symbols]].astype(np.int64)
+    tuples, symbols = distinct_rows(np.vstack([table.tuples, shown[past.drawn]]) + 1)
+    if len(tuples) == len(table.tuples):
+        outputs[past.drawn] = symbols[len(table.tuples) :]
+        if (mapping[table.symbols, outputs] > 0).all():
             return outputs
     raise BlockedError("The file holds rows that the mapping could not have given, in that order.")
 
 
-def measure_cost(table: Encoded, outputs: Ints) -> Cost:
-    released = table.distance.outputs[outputs]
-    changed = table.distance.inputs[table.symbols] != released
+def measure_cost(table: Encoded, shown: Ints) -> Cost:
+    distance, released = table.distance, shown[:, len(table.keep) :]
+    original = distance.inputs[table.symbols]
+    changed, apart = original != released, distance.by_column(original, released)
     return Cost(
-        distortion=table.distance.between(table.symbols, outputs).mean(),
+        distortion=distance.weights @ np.where(released.T < 0, 1, apart).mean(axis=1),
         cells_changed=changed.mean(),
         rows_changed=changed.any(axis=1).mean(),
         columns=[_column_cost(column, released[:, j]) for j, column in enumerate(table.public)],
@@ -61,7 +73,7 @@ def measure_cost(table: Encoded, outputs: Ints) -> Cost:
 
 
 def _column_cost(column: Column, released: Ints) -> ColumnCost:
-    shift = np.bincount(column.codes) - np.bincount(released, minlength=column.size)
+    shift = np.bincount(column.codes + 1) - np.bincount(released + 1, minlength=column.size + 1)
     error = None
     if column.numbers is not None:
         placed = ~np.isnan(column.positions[column.codes])

@@ -1,36 +1,71 @@
-"""The attacker knows the private values of four in five released rows, and learns from those."""
+"""The attacker knows the private values of four in five people, and learns from their rows.
+
+Beside a row's cells, the attacker sees all that can be tied to it: when it first appeared, what
+other releases said of it, its released ids, and the other rows that those link it to.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 
-from hideflow.arrays import Ints
+from hideflow.arrays import Ints, SparseMatrix
 from hideflow.attacks.evidence import Evidence, Guess, Learner
-from hideflow.estimate.features import id_features
-from hideflow.estimate.sample import Sample, deal_folds
+from hideflow.estimate.features import design_matrix, id_features, step_features
+from hideflow.estimate.sample import Sample, folds_by_tuple
+from hideflow.solve.problem import deterministic
+from hideflow.table.encoded import distinct_rows
+
+SIZE_STEPS = 32
 
 
 def attack(evidence: Evidence) -> Iterator[Guess]:
-    outputs, originals = evidence.outputs, evidence.table.symbols
-    after, before = _learner(evidence, outputs, evidence.folds), evidence.population
-    if evidence.releases_id:
-        before = _learner(evidence, originals, evidence.folds)
+    table = evidence.table
+    context = _context(evidence)
+    views = (evidence.shown, table.tuples[table.symbols])
+    after, before = _learner(evidence, views[0], context, by_tuple=False), evidence.population
+    if context or evidence.links_rows:
+        before = _learner(evidence, views[1], context, by_tuple=False)
     released, original = after.sample.held_out, before.sample.held_out
     yield Guess("logistic regression", released(after.linear), original(before.linear))
     yield Guess("boosted trees", released(after.boosted), original(before.boosted))
     yield Guess("table of counts", released(after.counted), original(before.counted))
 
     # A mapping makes twins with opposite secrets. Split across folds, they would mislead a model.
-    by_tuple = deal_folds(len(evidence.table.tuples), seed=2)
-    after, before = (_learner(evidence, seen, by_tuple[seen]) for seen in (outputs, originals))
+    if table.person_ids is not None:
+        return  # folds cannot keep both tuples and people whole
+    after, before = (_learner(evidence, codes, context, by_tuple=True) for codes in views)
     released, original = after.sample.held_out, before.sample.held_out
     yield Guess("boosted trees, folds by tuple", released(after.boosted), original(before.boosted))
 
 
-def _learner(evidence: Evidence, symbols: Ints, folds: Ints) -> Learner:
-    table, design = evidence.table, evidence.design
-    if evidence.releases_id:
-        design = sparse.csr_array(sparse.hstack([design[symbols], id_features(table.ids)]))
+def _context(evidence: Evidence) -> list[SparseMatrix]:
+    table, past = evidence.table, evidence.past
+    parts = [deterministic(past.batches)] if np.ptp(past.batches) else []
+    if past.held:
+        parts.append(design_matrix(past.held, np.column_stack([c.codes for c in past.held])))
+    if evidence.release_id is True:
+        parts += [id_features(ids) for ids in (table.ids, table.person_ids) if ids is not None]
+    return parts
+
+
+def _learner(
+    evidence: Evidence, codes: Ints, context: list[SparseMatrix], *, by_tuple: bool
+) -> Learner:
+    table = evidence.table
+    tuples, symbols = distinct_rows(codes + 1)
+    design = design_matrix(table.released, tuples - 1)
+    folds = folds_by_tuple(table, symbols, seed=2)[symbols] if by_tuple else evidence.folds
+    if evidence.links_rows:
+        context = [*context, *_of_the_same_person(design[symbols], table.persons)]
+    if context:
+        design = sparse.csr_array(sparse.hstack([design[symbols], *context], format="csr"))
         symbols = np.arange(table.rows)
     return Learner(Sample(design, symbols, table.labels, folds))
+
+
+def _of_the_same_person(features: SparseMatrix, persons: Ints) -> list[SparseMatrix]:
+    """The mean features of the person's rows, and how many rows those are."""
+    sizes = np.bincount(persons).astype(float)
+    means = sparse.csr_array((deterministic(persons).T @ features).multiply(1 / sizes[:, None]))
+    return [means[persons], step_features(sizes[persons], sizes[persons], SIZE_STEPS)]

@@ -1,13 +1,69 @@
-"""The attacker has a model learned from original rows, and perhaps the mapping."""
+"""The attacker has a model learned from original rows, and perhaps every release's mapping."""
 
 from collections.abc import Iterator
 
+import numpy as np
+from scipy import sparse
+
+from hideflow.arrays import Floats, Ints
 from hideflow.attacks.evidence import Evidence, Guess
+from hideflow.estimate.calibration import calibrate
+from hideflow.estimate.sample import FOLDS
+from hideflow.solve.problem import deterministic
+from hideflow.table.encoded import distinct_rows
+from hideflow.table.past import Sighting
 
 
 def attack(evidence: Evidence) -> Iterator[Guess]:
-    unprotected = evidence.from_true_columns
+    table, unprotected = evidence.table, evidence.from_true_columns
     at_face_value = evidence.population.counted[evidence.folds, evidence.outputs]
-    yield Guess("model of the original", at_face_value, unprotected)
-    informed = evidence.posteriors(evidence.mapping, evidence.outputs)
+    yield Guess("model of the original", at_face_value, unprotected, drawn_only=True)
+    informed = _from_all_draws(evidence)
     yield Guess("model of the original, with the mapping", informed, unprotected)
+    if evidence.links_rows:
+        pooled = (
+            _pooled(chances, table.persons, table.labels) for chances in (informed, unprotected)
+        )
+        yield Guess("the same, pooling a person's rows", next(pooled), next(pooled))
+
+
+def _from_all_draws(evidence: Evidence) -> Floats:
+    """P(s | draws) ∝ Σ_records P(s|x) Π_releases W[x, draw], over each row's own releases."""
+    table, past = evidence.table, evidence.past
+    latest = Sighting(evidence.mapping, table.symbols, np.where(past.drawn, evidence.outputs, -1))
+    sightings = [*past.sightings, latest]
+    patterns, pattern_of = distinct_rows(np.column_stack([s.outputs >= 0 for s in sightings]) * 1)
+    chances = np.tile(table.counts.sum(axis=0), (table.rows, 1))
+    for number, pattern in enumerate(patterns):
+        seen_in = [sighting for sighting, seen in zip(sightings, pattern, strict=True) if seen]
+        if seen_in:
+            rows = np.flatnonzero(pattern_of == number)
+            weights = evidence.p_x / table.p_x if past.new[rows].all() else np.ones_like(table.p_x)
+            chances[rows] = _joint(evidence, seen_in, rows, weights) + 1e-300
+    return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
+
+def _joint(evidence: Evidence, sightings: list[Sighting], rows: Ints, weights: Floats) -> Floats:
+    """The records that were in all of these releases' tables stand for the population."""
+    symbols = np.column_stack([evidence.table.symbols, *(s.symbols for s in sightings)])
+    kinds, kind_of = distinct_rows(symbols[(symbols >= 0).all(axis=1)])
+    mass = np.bincount(kind_of) * weights[kinds[:, 0]]
+    draws, draws_of = distinct_rows(np.column_stack([s.outputs[rows] for s in sightings]))
+    likelihood = None
+    for sighting, inputs, outputs in zip(sightings, kinds.T[1:], draws.T, strict=True):
+        factor = sparse.csr_array(sighting.mapping[inputs].T)[outputs]
+        likelihood = factor if likelihood is None else likelihood.multiply(factor)
+    joint = np.empty((len(rows), evidence.table.counts.shape[1]))
+    for fold in range(FOLDS):
+        inside = evidence.folds[rows] == fold
+        secrets = mass[:, None] * evidence.population.counted[fold, kinds[:, 0]]
+        joint[inside] = (likelihood @ secrets)[draws_of[inside]]
+    return joint
+
+
+def _pooled(chances: Floats, persons: Ints, labels: Ints) -> Floats:
+    """Each row's own evidence, weighed with the sum and the mean of its person's."""
+    own = np.log(np.maximum(chances, 1e-12) / chances.mean(axis=0))
+    total = np.asarray(deterministic(persons).T @ own)
+    parts = [own, total[persons], (total / np.bincount(persons)[:, None])[persons]]
+    return calibrate(parts, labels).chances(parts)

@@ -1,5 +1,6 @@
 """How well a guess did, with 95% intervals."""
 
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -7,6 +8,7 @@ from pydantic import BaseModel
 
 from hideflow.arrays import Flags, Floats, Ints
 from hideflow.estimate.calibration import calibrate
+from hideflow.information import entropy
 
 Z = NormalDist().inv_cdf(0.975)
 
@@ -15,11 +17,6 @@ class Interval(BaseModel):
     value: float
     low: float
     high: float
-
-    @classmethod
-    def around_mean(cls, by_row: Floats) -> "Interval":
-        mean, reach = by_row.mean(), Z * by_row.std(ddof=1) / np.sqrt(len(by_row))
-        return cls(value=mean, low=mean - reach, high=mean + reach)
 
 
 class Score(BaseModel):
@@ -31,27 +28,42 @@ class Score(BaseModel):
     accuracy: Interval
 
 
-def tuned(chances: Floats, truth: Ints) -> Floats:
-    """An attacker is free to temper or sharpen its guesses, so the best such version is scored."""
-    logits = np.log(np.maximum(chances, 1e-12))
-    logits -= logits.mean(axis=0)
-    return calibrate([logits], truth).chances([logits])
+@dataclass(frozen=True)
+class Judge:
+    """Scores guesses at some rows' secret. One person's rows count as one observation."""
 
+    truth: Ints
+    prior: Floats  # of the whole table, so that belonging to these rows counts as a clue
+    persons: Ints
 
-def score(chances: Floats, truth: Ints, reference: Floats | None = None) -> Score:
-    rows, prior = np.arange(len(truth)), np.bincount(truth) / len(truth)
-    expected = prior[truth] if reference is None else reference[rows, truth]
-    gains = np.log2(np.maximum(chances[rows, truth], 1e-12) / np.maximum(expected, 1e-12))
-    gains = gains.round(10)  # or rounding error alone could pass for a significant gain
-    entropy = -np.log2(prior[truth]).mean()
-    values = [1] if len(prior) == 2 else range(len(prior))
-    placements = [_placements(chances[:, value], truth == value) for value in values]
-    return Score(
-        bits=Interval.around_mean(gains),
-        share=Interval.around_mean(gains / entropy),
-        auc=Interval.around_mean(np.average(placements, axis=0, weights=prior[values])),
-        accuracy=Interval.around_mean((chances.argmax(axis=1) == truth).astype(float)),
-    )
+    def tuned(self, chances: Floats) -> Floats:
+        """An attacker is free to temper or sharpen guesses, so the best such version is scored."""
+        logits = np.log(np.maximum(chances, 1e-12))
+        logits -= logits.mean(axis=0)
+        return calibrate([logits], self.truth).chances([logits])
+
+    def score(self, chances: Floats, reference: Floats | None = None) -> Score:
+        truth, rows = self.truth, np.arange(len(self.truth))
+        expected = self.prior[truth] if reference is None else reference[rows, truth]
+        gains = np.log2(np.maximum(chances[rows, truth], 1e-12) / np.maximum(expected, 1e-12))
+        gains = gains.round(10)  # or rounding error alone could pass for a significant gain
+        values, counts = np.unique(truth, return_counts=True)
+        auc = np.full(len(truth), 0.5)
+        if len(values) > 1:
+            placements = [_placements(chances[:, value], truth == value) for value in values]
+            auc = np.average(placements, axis=0, weights=counts)
+        return Score(
+            bits=self._interval(gains),
+            share=self._interval(gains / entropy(self.prior)),
+            auc=self._interval(auc),
+            accuracy=self._interval((chances.argmax(axis=1) == truth).astype(float)),
+        )
+
+    def _interval(self, by_row: Floats) -> Interval:
+        mean = by_row.mean()
+        by_person = np.bincount(self.persons, by_row - mean)
+        reach = Z * np.sqrt(by_person @ by_person) / max(len(by_row) - 1, 1)
+        return Interval(value=mean, low=mean - reach, high=mean + reach)
 
 
 def _placements(scores: Floats, positive: Flags) -> Floats:

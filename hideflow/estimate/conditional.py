@@ -13,10 +13,10 @@ from hideflow.estimate.counts import blend, model_strength
 from hideflow.estimate.features import design_matrix
 from hideflow.estimate.linear import plausible_error
 from hideflow.estimate.models import cross_fit
-from hideflow.estimate.sample import FOLDS, Sample, deal_folds
-from hideflow.table.encoded import Encoded
+from hideflow.estimate.sample import FOLDS, Sample, folds_by_tuple
+from hideflow.table.encoded import Encoded, distinct_rows
 
-COMMON_ROWS = 20
+COMMON_PEOPLE = 20
 TREE_DEPTH = 4
 LEAST_CHANCE = 1e-9
 
@@ -49,15 +49,16 @@ class Estimate:
 def estimate(table: Encoded) -> Estimate:
     """Cross-fit with folds grouped by tuple, so that no row's own secret decides its fate."""
     design, symbols = design_matrix(table.released, table.tuples), np.arange(len(table.tuples))
-    folds = deal_folds(len(symbols), seed=0)
+    folds = folds_by_tuple(table, table.symbols, seed=0)
     sample = Sample(design, table.symbols, table.labels, folds[table.symbols])
     fit = cross_fit(sample, TREE_DEPTH)
     weighing = calibrate([sample.held_out(fit.linear), sample.held_out(fit.trees)], table.labels)
     modelled = weighing.chances([fit.linear[folds, symbols], fit.trees[folds, symbols]])
 
-    # One row among many has little say, so a common tuple may speak for itself.
+    # One person among many has little say, so a common tuple may speak for itself.
     totals = table.counts.sum(axis=1, keepdims=True)
-    common = totals >= COMMON_ROWS
+    people = np.bincount(distinct_rows(np.column_stack([table.symbols, table.persons]))[0][:, 0])
+    common = people[:, None] >= COMMON_PEOPLE
     strength = model_strength(table.counts, modelled)
     chances = np.maximum(blend(table.counts * common, modelled, strength), LEAST_CHANCE)
     chances /= chances.sum(axis=1, keepdims=True)
@@ -65,6 +66,7 @@ def estimate(table: Encoded) -> Estimate:
     evidence = totals * common + strength
     # Shrinking a noisy model by w leaves w of its variance as error.
     reliance = strength / evidence * np.sqrt(min(weighing.weights[0], 1))
+    reliance *= np.sqrt(table.rows / (table.persons.max() + 1))  # a person's rows are alike
     jackknife = np.sqrt(FOLDS - 1) * weighing.weights[1] * (fit.trees - fit.trees.mean(axis=0))
     errors = strength / evidence * jackknife
     errors += common * np.random.default_rng(0).normal(

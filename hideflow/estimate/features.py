@@ -20,9 +20,16 @@ STEP_SCALE = 0.6
 
 
 def design_matrix(columns: list[Column], tuples: Ints) -> SparseMatrix:
-    """A row for each tuple of codes: which category it has, and which thresholds it reaches."""
-    parts = [features_by_code(column)[tuples[:, j]] for j, column in enumerate(columns)]
+    """A row for each tuple of codes: which category it has, and which thresholds it reaches.
+
+    A code of -1, for a value that the table no longer has, gives no features.
+    """
+    parts = [_or_none(features_by_code(column))[tuples[:, j]] for j, column in enumerate(columns)]
     return sparse.hstack([sparse.csr_array(np.ones((len(tuples), 1))), *parts], format="csr")
+
+
+def _or_none(features: SparseMatrix) -> SparseMatrix:
+    return sparse.vstack([features, sparse.csr_array((1, features.shape[1]))], format="csr")
 
 
 def features_by_code(column: Column) -> SparseMatrix:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hideflow.arrays import Floats, Ints, SparseMatrix
-from hideflow.table.encoded import count_pairs
+from hideflow.table.encoded import Encoded, count_pairs
 
 FOLDS = 5
 
@@ -32,3 +32,14 @@ class Sample:
 def deal_folds(count: int, seed: int) -> Ints:
     """Folds of equal size. The seed hides nothing; it only makes results repeat."""
     return np.random.default_rng(seed).permutation(count) % FOLDS
+
+
+def folds_by_person(table: Encoded, seed: int) -> Ints:
+    return deal_folds(int(table.persons.max()) + 1, seed)[table.persons]
+
+
+def folds_by_tuple(table: Encoded, symbols: Ints, seed: int) -> Ints:
+    """A fold for each symbol: that of its first person, whose rare tuples thus stay together."""
+    if table.person_ids is None:
+        return deal_folds(int(symbols.max()) + 1, seed)
+    return folds_by_person(table, seed)[np.unique(symbols, return_index=True)[1]]

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hideflow.arrays import Floats, SparseMatrix
+from hideflow.arrays import Flags, Floats, SparseMatrix
 from hideflow.errors import InputError
+from hideflow.estimate.batch import batch_distribution
 from hideflow.estimate.conditional import Estimate
 from hideflow.information import NATS_PER_BIT
 from hideflow.mechanisms.guarantee import Guarantee, Leakage
@@ -34,8 +35,11 @@ class Plan:
     projected: float  # the share that an audit's upper limit should stay under
 
 
-def plan(table: Encoded, estimate: Estimate, budget: Budget, options: MappingOptions) -> Plan:
-    planner = _Planner(table, estimate, options)
+def plan(
+    table: Encoded, estimate: Estimate, budget: Budget, options: MappingOptions, new: Flags
+) -> Plan:
+    """The mapping is chosen for the distribution and the number of the `new` rows."""
+    planner = _Planner(table, estimate, options, new)
     if budget.leakage is None:
         return planner.least_leakage(budget.distortion or 0)
     chosen = planner.least_distortion(budget.leakage)
@@ -51,15 +55,21 @@ def plan(table: Encoded, estimate: Estimate, budget: Budget, options: MappingOpt
 
 
 class _Planner:
-    def __init__(self, table: Encoded, estimate: Estimate, options: MappingOptions) -> None:
+    def __init__(
+        self, table: Encoded, estimate: Estimate, options: MappingOptions, new: Flags
+    ) -> None:
         self.table, self.estimate, self.options = table, estimate, options
+        self.rows = int(new.sum()) or table.rows
         self.problem = Problem(
-            table.p_x, self._secrets([estimate.chances]), table.distance, options.histograms
+            batch_distribution(table, new),
+            self._secrets([estimate.chances]),
+            table.distance,
+            options.histograms,
         )
 
     def least_leakage(self, distortion: float) -> Plan:
         # The file's distortion is a matter of chance, and it is the file that must be in budget.
-        chance = STANDARD_ERRORS * np.sqrt(distortion / self.table.rows / len(self.table.public))
+        chance = STANDARD_ERRORS * np.sqrt(distortion / self.rows / len(self.table.public))
         return self._solve(self.problem, Goal(distortion=max(distortion - chance, distortion / 2)))
 
     def least_distortion(self, budget: float) -> Plan:
@@ -93,7 +103,7 @@ class _Planner:
             best = min(best, self._search(robust, budget, first), key=lambda p: p.projected)
         if best.projected > budget:
             raise InputError(
-                f"leakage = {budget:g} cannot be vouched for: {self.table.rows:,} rows leave too "
+                f"leakage = {budget:g} cannot be vouched for: {self.rows:,} rows leave too "
                 f"much doubt about what the columns give away. About {_up(best.projected * 1.1)} "
                 "is reachable. Raise the budget, add rows, or release fewer or coarser columns."
             )
@@ -164,7 +174,7 @@ class _Planner:
 
     def _projected(self, bits: Floats, margins: Floats) -> float:
         # One row's log-likelihood gain has a variance of about twice its mean, in nats.
-        chance = STANDARD_ERRORS * np.sqrt(2 * bits / NATS_PER_BIT / self.table.rows)
+        chance = STANDARD_ERRORS * np.sqrt(2 * bits / NATS_PER_BIT / self.rows)
         return float(((bits + margins + chance) / self.problem.entropies).max())
 
     def _secrets(self, scenarios: list[Floats]) -> tuple[Floats, ...]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +10,9 @@ import pyarrow.compute as pc
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
 
-from hideflow.arrays import Floats, Ints
+from hideflow.arrays import Bytes, Floats, Ints
+from hideflow.policy.protection import Protection
 from hideflow.sources.values import as_text
-from hideflow.table.encoded import Encoded
 
 DIGEST_BYTES = 12
 
@@ -21,47 +22,70 @@ class Noise:
     original cells, then its occurrence number. AES turns a token into the record's draws.
     """
 
-    def __init__(self, table: Encoded, key: bytes) -> None:
-        self._key = key
-        by_name = sorted(table.released, key=lambda column: column.name)
-        columns = [column.cells for column in by_name] if table.ids is None else [table.ids]
-        identities = _joined(columns).dictionary_encode()
-        secret = self._subkey("record")
-        digests = b"".join(
-            hashlib.blake2b(identity.encode(), key=secret, digest_size=DIGEST_BYTES).digest()
-            for identity in identities.dictionary.to_pylist()
-        )
-        groups = identities.indices.to_numpy().astype(np.int64)
-        occurrences = _occurrences(groups).astype("<u4")[:, None].view(np.uint8)
-        by_group = np.frombuffer(digests, np.uint8).reshape(-1, DIGEST_BYTES)
-        self.tokens: NDArray[np.uint8] = np.hstack([by_group[groups], occurrences])
+    def __init__(self, cells: pa.Table, protection: Protection, key: bytes) -> None:
+        self._cells, self._protection, self._key = cells, protection, key
+
+    @cached_property
+    def tokens(self) -> Bytes:
+        name = self._protection.id
+        return self.by_cells if name is None else self.tokens_of([self._cells[name]])
+
+    @cached_property
+    def by_cells(self) -> Bytes:
+        names = sorted([*self._protection.public, *self._protection.keep])
+        return self.tokens_of([self._cells[name] for name in names])
+
+    def tokens_of(self, columns: list[pa.Array]) -> Bytes:
+        digests = keyed_digests(columns, self._key)
+        groups = as_binary(digests).dictionary_encode().indices.to_numpy().astype(np.int64)
+        return np.hstack([digests, _occurrences(groups).astype("<u4")[:, None].view(np.uint8)])
 
     def uniforms(self, purpose: str) -> Floats:
         """A number in [0, 1) for each record, independent of those for any other purpose."""
-        return np.asarray((self._blocks(purpose)[:, 0] >> np.uint64(11)) / 2**53)
+        return np.asarray((self._blocks(self.tokens, purpose)[:, 0] >> np.uint64(11)) / 2**53)
 
     def order(self) -> Ints:
         """The source row of each released row."""
-        return np.argsort(self._blocks("order")[:, 0], kind="stable")
+        return np.argsort(self._blocks(self.tokens, "order")[:, 0], kind="stable")
 
-    def pseudonyms(self) -> pa.Array:
-        digits = self._blocks("pseudonym").tobytes().hex().encode()
+    def pseudonyms(self, ids: pa.Array, column: str) -> pa.Array:
+        padded = np.pad(keyed_digests([ids], self._key), ((0, 0), (0, 16 - DIGEST_BYTES)))
+        digits = self._blocks(padded, f"pseudonym {column}").tobytes().hex().encode()
         return pa.array(np.frombuffer(digits, "S32")).cast(pa.string())
 
-    def _blocks(self, purpose: str) -> NDArray[np.uint64]:
-        cipher = Cipher(algorithms.AES(self._subkey(purpose)), modes.ECB()).encryptor()
-        return np.frombuffer(cipher.update(self.tokens.tobytes()), "<u8").reshape(-1, 2)
-
-    def _subkey(self, purpose: str) -> bytes:
-        return hmac.digest(self._key, f"hideflow {purpose}".encode(), "sha256")
+    def _blocks(self, tokens: Bytes, purpose: str) -> NDArray[np.uint64]:
+        cipher = Cipher(algorithms.AES(_subkey(self._key, purpose)), modes.ECB()).encryptor()
+        return np.frombuffer(cipher.update(tokens.tobytes()), "<u8").reshape(-1, 2)
 
 
-def _joined(columns: list[pa.Array]) -> pa.Array:
-    """One text for each row. Lengths keep cells apart, and missing apart from empty."""
+def keyed_digests(columns: list[pa.Array], key: bytes) -> Bytes:
+    """A digest of each row. Lengths keep cells apart, and missing apart from empty."""
     parts = []
     for text in map(as_text, columns):
         parts += [pc.binary_length(text).cast(pa.string()), text]
-    return pc.binary_join_element_wise(*parts, ":", null_handling="replace")
+    rows = pc.binary_join_element_wise(*parts, ":", null_handling="replace").dictionary_encode()
+    secret = _subkey(key, "record")
+    digests = b"".join(
+        hashlib.blake2b(row.encode(), key=secret, digest_size=DIGEST_BYTES).digest()
+        for row in rows.dictionary.to_pylist()
+    )
+    return np.asarray(
+        np.frombuffer(digests, np.uint8).reshape(-1, DIGEST_BYTES)[rows.indices.to_numpy()]
+    )
+
+
+def as_binary(rows: Bytes) -> pa.Array:
+    buffer = pa.py_buffer(rows.tobytes())
+    return pa.Array.from_buffers(pa.binary(rows.shape[1]), len(rows), [None, buffer])
+
+
+def as_bytes(column: pa.ChunkedArray) -> Bytes:
+    array, width = pa.concat_arrays(column.chunks), column.type.byte_width
+    return np.frombuffer(array.buffers()[1], np.uint8, len(array) * width).reshape(-1, width)
+
+
+def _subkey(key: bytes, purpose: str) -> bytes:
+    return hmac.digest(key, f"hideflow {purpose}".encode(), "sha256")
 
 
 def _occurrences(groups: Ints) -> Ints:

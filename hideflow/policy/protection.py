@@ -23,11 +23,19 @@ class Section(BaseModel):
 class Budget(Section):
     leakage: Share | None = None
     distortion: Share | None = None
+    edits: Share = 0.0  # the part of `leakage` that is kept for drawing edited records again
+
+    @property
+    def for_new_records(self) -> "Budget":
+        leakage = None if self.leakage is None else self.leakage - self.edits
+        return Budget(leakage=leakage, distortion=self.distortion)
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
         if self.leakage is None and self.distortion is None:
             raise ValueError("set leakage, distortion or both, such as leakage = 0.05")
+        if self.edits and self.edits >= (self.leakage or 0):
+            raise ValueError("edits is a part of leakage, so it must be the smaller")
         return self
 
 
@@ -101,6 +109,7 @@ class MappingOptions(Section):
 
 class Protection(Section):
     id: str | None = None
+    person: str | None = None
     release_id: bool | Literal["pseudonym"] = False
     private: list[str]
     public: list[str]
@@ -113,9 +122,13 @@ class Protection(Section):
     mapping: MappingOptions = MappingOptions()
 
     @property
+    def identifiers(self) -> list[str]:
+        return [name for name in (self.id, self.person) if name]
+
+    @property
     def used(self) -> list[str]:
         """Every column that is read: all with a role, except those dropped."""
-        return [*([self.id] if self.id else []), *self.private, *self.public, *self.keep]
+        return [*self.identifiers, *self.private, *self.public, *self.keep]
 
     def rule(self, column: str) -> ColumnRule:
         return self.columns.get(column, ColumnRule())
@@ -126,7 +139,7 @@ class Protection(Section):
             if not getattr(self, role):
                 raise ValueError(f"name at least one column in {role}")
         # An id that is not released may be listed under drop as well.
-        dropped = [name for name in self.drop if name != self.id or self.release_id]
+        dropped = [name for name in self.drop if name not in self.identifiers or self.release_id]
         roles = Counter([*self.used, *dropped])
         for name, count in roles.items():
             if count > 1:
@@ -139,6 +152,6 @@ class Protection(Section):
         for name in self.keep:
             if self.rule(name).release != "representative":
                 raise ValueError(f"{name!r} is kept unchanged, so remove its release key")
-        if self.release_id and self.id is None:
-            raise ValueError('release_id needs id = "COLUMN"')
+        if self.release_id and not self.identifiers:
+            raise ValueError('release_id needs id = "COLUMN" or person = "COLUMN"')
         return self

@@ -15,7 +15,7 @@ def manifest(
     columns: list[dict[str, object]] = []
     if protection.release_id:
         role = "id" if protection.release_id is True else "pseudonym"
-        columns.append({"name": protection.id, "role": role})
+        columns += [{"name": name, "role": role} for name in protection.identifiers]
     for cost in result.audit.cost.columns:
         binning = {"bins": cost.bins, "released_as": protection.rule(cost.column).release}
         described = {"name": cost.column, "role": "public", "changed": round(cost.changed, 4)}
@@ -28,7 +28,7 @@ def manifest(
         "id": release_id,
         "created": record.created.isoformat(),
         "hideflow": version("hideflow"),
-        "file": {**file, "rows": record.validation.rows},
+        "file": {**file, "rows": record.rows},
         "columns": columns,
         "mechanism": protection.mechanism,
         "regime": result.regime.name,

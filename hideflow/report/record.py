@@ -7,21 +7,11 @@ from pydantic import BaseModel
 
 from hideflow.attacks.audit import Audit
 from hideflow.gate import Decision
+from hideflow.ledger.intake import Intake
 from hideflow.mechanisms.guarantee import Guarantee
 from hideflow.mechanisms.regime import Regime
 from hideflow.policy.protection import Budget
 from hideflow.validation import Validation
-
-
-class Origin(BaseModel):
-    """What a run was made from, in enough detail to tell whether another shares its records."""
-
-    name: str
-    inputs_sha256: str  # of the cells read and of every setting that shapes the release
-    id: str | None
-    private: list[str]
-    released: list[str]
-    budget: Budget
 
 
 class Result(BaseModel):
@@ -34,8 +24,11 @@ class Result(BaseModel):
 class Record(BaseModel):
     format: Literal[1] = 1
     created: datetime
+    name: str
+    budget: Budget
     source_sha256: str
-    origin: Origin
     validation: Validation
+    intake: Intake = Intake()
+    rows: int  # in the release, which may leave some of the source's out
     result: Result | None = None
     obstacle: str | None = None  # why it may not be published

@@ -11,9 +11,9 @@ WIDTH = 100
 
 
 def summary_lines(record: Record) -> list[str]:
-    result, lines = record.result, []
+    result, lines = record.result, record.intake.describe()
     if result is not None:
-        lines = summarize(result.guarantee, result.audit, result.decisions)
+        lines += [""] * bool(lines) + summarize(result.guarantee, result.audit, result.decisions)
     if record.obstacle and not (result and record.obstacle == result.decisions[-1].reason):
         lines = [*lines, "", record.obstacle] if lines else [record.obstacle]
     return lines
@@ -54,7 +54,7 @@ def _finding(finding: Finding) -> list[str]:
     if finding.from_known is not None:
         scores["known alone"] = finding.from_known
     rows = [f"    {name:<12}{_score(score)}" for name, score in scores.items()]
-    return [f"  {finding.secret}: {finding.attacker}{known}", *rows]
+    return [f"  {finding.secret}: {finding.attacker}{known}, on {finding.rows} rows", *rows]
 
 
 def _score(score: Score) -> str:

@@ -36,13 +36,12 @@ class Distance:
         inputs, outputs = (np.arange(size)[:, None] for size in matrix.shape)
         return cls(inputs, outputs, np.ones(1), (matrix,), 0 * inputs[:, 0], 0 * outputs[:, 0])
 
-    def by_column(self, x: Ints, y: Ints) -> list[Floats]:
-        """Each column's unweighted distance for the pairs (x[i], y[i])."""
-        pairs = zip(self.tables, self.inputs.T, self.outputs.T, strict=True)
-        return [
-            (before[x] != after[y]).astype(float) if table is None else table[before[x], after[y]]
-            for table, before, after in pairs
-        ]
+    def by_column(self, before: Ints, after: Ints) -> Floats:
+        """For each column, the unweighted distance between these rows of codes."""
+        columns = zip(self.tables, before.T, after.T, strict=True)
+        return np.array(
+            [a != b if table is None else table[a, b] for table, a, b in columns], float
+        )
 
     @cached_property
     def unit(self) -> float:
@@ -54,7 +53,7 @@ class Distance:
         return float(np.mean(self.weights * typical))
 
     def between(self, x: Ints, y: Ints) -> Floats:
-        return np.asarray(self.weights @ np.array(self.by_column(x, y)))
+        return np.asarray(self.weights @ self.by_column(self.inputs[x], self.outputs[y]))
 
 
 @dataclass(frozen=True)

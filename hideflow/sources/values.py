@@ -24,6 +24,18 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
 
+def as_type(text: pa.Array | pa.ChunkedArray, kind: pa.DataType, name: str) -> pa.Array:
+    """Cells that were released before, back in their column's type."""
+    try:
+        return as_text(text).cast(kind)
+    except pa.ArrowException:
+        pass  # raising here would keep Arrow's message, which quotes the cell
+    raise InputError(
+        f"Column {name!r} is now of type {kind}, which cannot hold the values that it was "
+        "released with. Restore its type in the source."
+    )
+
+
 def as_numbers(
     column: pa.Array | pa.ChunkedArray, name: str, kind: Literal["number", "date"]
 ) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """One column as small integers, and the way back to cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from hideflow.arrays import Floats, Ints
 from hideflow.policy.protection import DEFAULT_BINS, ColumnRule
-from hideflow.sources.values import as_numbers, as_text, try_numbers
+from hideflow.sources.values import as_numbers, as_text, as_type, try_numbers
 from hideflow.table.bins import as_floats, bin_labels, equal_count_edges, spell
 
 
@@ -20,10 +20,12 @@ class Column:
     rule: ColumnRule
     cells: pa.Array
     codes: Ints
-    examples: Ints  # a row whose cell stands for the code; in a bin, the median
+    examples: Ints  # a row that has the code; in a bin, the median
     positions: Floats  # the code's place on a number line, or NaN where it has none
     labels: pa.Array
+    representatives: pa.Array
     numbers: Floats | None = None  # each row's exact value, where codes are bins
+    edges: Floats | None = None
 
     @property
     def size(self) -> int:
@@ -34,7 +36,7 @@ class Column:
         if self.rule.release == "label":
             return self.labels.take(codes)
         if self.rule.release == "representative" or self.numbers is None:
-            return self.cells.take(self.examples[codes])
+            return self.representatives.take(codes)
         counts = np.bincount(self.codes)
         ranks = (np.cumsum(counts) - counts)[codes] + (uniforms * counts[codes]).astype(np.int64)
         return self.cells.take(np.lexsort((self.numbers, self.codes))[ranks])
@@ -48,6 +50,29 @@ class Column:
             possible = self.render(codes, np.zeros(self.size))
         found = pc.index_in(as_text(released), as_text(possible), skip_nulls=False)
         return np.asarray(np.append(codes, -1)[found.fill_null(-1).to_numpy()])
+
+    def represented_as(self, released: pa.ChunkedArray) -> "Column":
+        """With the values that stood for its bins in this earlier text, so that they stay fixed."""
+        if (
+            self.edges is None
+            or self.rule.release != "representative"
+            or self.rule.kind == "category"
+        ):
+            return self
+        earlier = released.unique().drop_null()
+        numbers = as_numbers(earlier, self.name, self.rule.kind)
+        ordinary = np.flatnonzero(~np.isin(numbers, as_floats(self.rule.special)))
+        if not len(ordinary):
+            return self
+        bins = np.searchsorted(self.edges, numbers[ordinary], "right")
+        same = np.searchsorted(self.edges, self.positions, "right")[:, None] == bins
+        found, which = same.any(axis=1) & ~np.isnan(self.positions), ordinary[same.argmax(axis=1)]
+        cells = as_type(earlier.take(which), self.cells.type, self.name)
+        return replace(
+            self,
+            positions=np.where(found, numbers[which], self.positions),
+            representatives=pc.if_else(found, cells, self.representatives),
+        )
 
 
 def encode_column(name: str, cells: pa.Array, rule: ColumnRule, *, exact: bool = False) -> Column:
@@ -73,7 +98,9 @@ def encode_column(name: str, cells: pa.Array, rule: ColumnRule, *, exact: bool =
     examples = np.lexsort((numbers, codes))[np.cumsum(counts) - counts + (counts - 1) // 2]
     positions = np.where(ordinary[examples], numbers[examples], np.nan)
     names = pa.array(labels, pa.string()).take(used)
-    return Column(name, rule, cells, codes, examples, positions, names, numbers)
+    return Column(
+        name, rule, cells, codes, examples, positions, names, cells.take(examples), numbers, edges
+    )
 
 
 def _categories(name: str, cells: pa.Array, rule: ColumnRule) -> Column:
@@ -84,4 +111,4 @@ def _categories(name: str, cells: pa.Array, rule: ColumnRule) -> Column:
     # An attacker would use the order of categories that read as numbers or dates.
     numbers, days = try_numbers(labels, "number")[0], try_numbers(labels, "date")[0]
     positions = np.where(np.isfinite(numbers), numbers, days)
-    return Column(name, rule, cells, codes, examples, positions, labels)
+    return Column(name, rule, cells, codes, examples, positions, labels, cells.take(examples))

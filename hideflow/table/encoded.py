@@ -1,6 +1,6 @@
 """A table as the solver and the attackers see it: each row is a symbol X and a label S."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from hideflow.errors import InputError
 from hideflow.policy.protection import Protection
 from hideflow.solve.joint import check_size
 from hideflow.solve.problem import Distance
+from hideflow.sources.values import as_text
 from hideflow.table.column import Column, encode_column
 from hideflow.table.distances import distance_table
 
@@ -38,6 +39,7 @@ class Encoded:
     public: list[Column]
     private: list[Column]
     ids: pa.Array | None
+    person_ids: pa.Array | None
     tuples: Ints  # the distinct rows of codes of `released`, sorted
     symbols: Ints  # each row's tuple
     labels: Ints  # each row's combination of private values
@@ -50,6 +52,13 @@ class Encoded:
     @property
     def released(self) -> list[Column]:
         return [*self.keep, *self.public]
+
+    @cached_property
+    def persons(self) -> Ints:
+        """Each row's person, from 0. Unless the policy says otherwise, each row has its own."""
+        if self.person_ids is None:
+            return np.arange(self.rows)
+        return np.asarray(as_text(self.person_ids).dictionary_encode().indices, np.int64)
 
     @cached_property
     def counts(self) -> Floats:
@@ -66,6 +75,12 @@ class Encoded:
         weights = np.array([column.rule.weight for column in self.public])
         tables = tuple(distance_table(column) for column in self.public)
         return Distance.among(free, weights / weights.sum(), tables, distinct_rows(kept)[1])
+
+    def continuing(self, carried: pa.Table | None) -> "Encoded":
+        """With each bin's representative as in the cells released before."""
+        if carried is None:
+            return self
+        return replace(self, public=[c.represented_as(carried[c.name]) for c in self.public])
 
     def listing(self) -> pa.Table:
         """The tuples as text, with each bin's label."""
@@ -98,8 +113,10 @@ def encode(table: pa.Table, protection: Protection) -> Encoded:
         secrets.append(Secret(" + ".join(protection.private), np.arange(len(values))))
     tuples, symbols = distinct_rows(np.column_stack([c.codes for c in (*keep, *public)]))
     check_size(len(tuples), sum(int(secret.of_label.max()) + 1 for secret in secrets))
-    ids = table[protection.id].combine_chunks() if protection.id else None
-    return Encoded(keep, public, private, ids, tuples, symbols, labels, secrets)
+    ids, persons = (
+        table[n].combine_chunks() if n else None for n in (protection.id, protection.person)
+    )
+    return Encoded(keep, public, private, ids, persons, tuples, symbols, labels, secrets)
 
 
 def distinct_rows(codes: Ints) -> tuple[Ints, Ints]:

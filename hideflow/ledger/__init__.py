@@ -1,0 +1,1 @@
+"""What every release drew, and what that means for the next one."""

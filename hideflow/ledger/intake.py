@@ -1,0 +1,70 @@
+"""How a table differs from its policy's last release, in counts and in words."""
+
+from pydantic import BaseModel
+
+from hideflow.ledger.drift import Drift
+
+
+class Intake(BaseModel):
+    """How a table differs from its policy's last release."""
+
+    previous: str | None = None
+    new: int = 0
+    waiting: int = 0
+    least_batch: int = 0
+    carried: int = 0
+    stale: int = 0
+    redrawn: int = 0
+    removed: int = 0
+    returned: int = 0
+    withdrawn: int = 0
+    new_form: bool = False  # another file format or id
+    drift: list[Drift] = []
+    pooled_with: list[str] = []  # releases whose different draws of these records are counted too
+
+    @property
+    def changes_nothing(self) -> bool:
+        return bool(self.previous) and not (
+            self.new or self.redrawn or self.removed or self.returned or self.new_form
+        )
+
+    def describe(self) -> list[str]:
+        counts = [
+            (self.carried, "keep their released values"),
+            (self.new, "are new"),
+            (self.stale, "were edited, and still show their earlier values"),
+            (self.redrawn, "were edited, and are drawn again"),
+            (self.removed, "have left"),
+            (self.returned, "have come back"),
+            (self.withdrawn, "stay withdrawn after an erasure"),
+        ]
+        told = "; ".join(f"{count:,} {words}" for count, words in counts if count)
+        lines = [f"Records since {self.previous}: {told}."] if self.previous else []
+        if self.waiting:
+            lines.append(
+                f"{self.waiting:,} new records wait until there are {self.least_batch:,}: a "
+                "recipient could single out a smaller batch, and no audit could vouch for it."
+            )
+        for drift in self.drift:
+            moved = [f"its distribution differs by {drift.shift:.0%}"] if drift.shift else []
+            unseen = [f"it has {drift.new_values} new values"] if drift.new_values else []
+            lines.append(
+                f"Drift in {drift.column!r} of the new rows: {' and '.join(moved + unseen)}."
+            )
+        if self.pooled_with:
+            lines.append(
+                f"These records were drawn differently in {', '.join(self.pooled_with)}, so the "
+                "attackers hold those releases too, and the budget applies to all of it together."
+            )
+        return lines
+
+    def way_on(self) -> str:
+        """What a steward can do when the audit does not pass."""
+        if self.pooled_with:
+            return (
+                " To share the earlier draws, go back to that release's policy name, columns, bins "
+                "and budget. Otherwise raise this budget to cover both."
+            )
+        if self.previous and self.new:
+            return " Wait for more new rows, or leave out those that differ from the rest."
+        return ""

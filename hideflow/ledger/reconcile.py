@@ -1,0 +1,248 @@
+"""Comparing a table with the earlier releases, so that a record is drawn once."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from hideflow.arrays import Flags, Ints
+from hideflow.information import NATS_PER_BIT
+from hideflow.ledger.intake import Intake
+from hideflow.ledger.records import Ledger
+from hideflow.ledger.terms import Terms
+from hideflow.mechanisms.noise import DIGEST_BYTES, Noise, as_binary, as_bytes
+from hideflow.policy.protection import ColumnRule, Protection
+from hideflow.table.column import Column, encode_column
+from hideflow.table.encoded import MIN_ROWS
+from hideflow.table.past import Past, Sighting
+
+# With fewer than this many nats of budget in a batch, an audit's interval is wider than the budget.
+BATCH_NATS = 16
+
+
+def bears_on(ledger: Ledger, protection: Protection) -> bool:
+    """Tables with no column in common, ids apart, are taken to be about different records."""
+    ours = {*protection.private, *protection.public, *protection.keep, *protection.drop}
+    return bool(ours & {*ledger.terms.private, *ledger.columns})
+
+
+@dataclass(frozen=True)
+class _Match:
+    ledger: Ledger
+    places: Ints  # each row's record in the ledger, or -1
+
+    def numbers(self, name: str) -> Ints:
+        return np.append(self.ledger.numbers(name), -1)[self.places]
+
+
+class Reconciliation:
+    """`ledgers` are in the order of publication within each policy."""
+
+    def __init__(
+        self,
+        cells: pa.Table,
+        protection: Protection,
+        terms: Terms,
+        ledgers: list[Ledger],
+        key: bytes,
+    ) -> None:
+        self._protection, self._terms, self._rows = protection, terms, cells.num_rows
+        self._noise = Noise(cells, protection, key)
+        self._generation = len(ledgers)
+        self._lineages: dict[str, list[_Match]] = {}
+        self._unmatched: dict[str, Ledger] = {}
+        for ledger in ledgers:
+            self._unmatched.pop(ledger.terms.lineage, None)
+            if (places := self._places(ledger)) is None:
+                self._unmatched[ledger.terms.lineage] = ledger
+            else:
+                self._lineages.setdefault(ledger.terms.lineage, []).append(_Match(ledger, places))
+        self._own = self._lineages.get(terms.lineage, [])
+        self.last = self._own[-1].ledger if self._own else None
+
+        self._latest = _latest_records(self._own, self._rows)
+        self._known = self._edited = self._withdrawn = np.zeros(self._rows, bool)
+        if self._latest is not None:
+            self._known = self._latest["token"].is_valid().to_numpy()
+            self._withdrawn = self._known & self._latest["released"].is_null().to_numpy()
+            now = as_binary(self._noise.by_cells[:, :DIGEST_BYTES])
+            differs = pc.not_equal(self._latest["drawn_as"], now).fill_null(False).to_numpy()
+            self._edited = differs & ~self._withdrawn
+        self._redrawn = self._choose_redraws()
+
+    def obstacle(self) -> str | None:
+        """Why the earlier draws cannot be accounted for, if they cannot."""
+        for ledger in self._unmatched.values():
+            return (
+                f"{ledger.release} may hold the same records, but they cannot be matched with this "
+                "table's, so what the two tell together cannot be checked. Give both policies the "
+                "same id, and run the earlier one again first. If the tables are about different "
+                "people, use another workspace."
+            )
+        for *_, match in self._lineages.values():
+            if problem := self._conflict(match):
+                return problem
+        if self._edited.sum() > self._known.sum() / 2:
+            return (
+                f"{self._edited.sum():,} of the {self._known.sum():,} records that were released "
+                "before now have other values. Check that ids were not reassigned, and that values "
+                "are spelled as they were."
+            )
+        return None
+
+    def included(self) -> Flags:
+        """The rows to release now: not those that wait for a larger batch, or were withdrawn."""
+        waits = ~self._known & (np.sum(~self._known) < self._least_batch())
+        return np.asarray(~waits & ~self._withdrawn)
+
+    def intake(self) -> Intake:
+        included = self.included()
+        new = int(np.sum(included & ~self._known))
+        others = [m for key, ms in self._lineages.items() if key != self._terms.lineage for m in ms]
+        pooled = [m.ledger.release for m in others if (m.numbers("output")[included] >= 0).any()]
+        if self.last is None:
+            return Intake(new=new, pooled_with=pooled)
+        stayed = (self._own[-1].places >= 0) & included
+        return Intake(
+            previous=self.last.release,
+            new=new,
+            waiting=np.sum(~self._known) - new,
+            least_batch=self._least_batch(),
+            carried=int(np.sum(self._known & included & ~self._redrawn)),
+            stale=int(np.sum(self._edited & ~self._redrawn)),
+            redrawn=self._redrawn.sum(),
+            removed=self.last.records.num_rows - stayed.sum(),
+            returned=int(np.sum(self._known & included & ~stayed)),
+            withdrawn=self._withdrawn.sum(),
+            new_form=_form(self.last.terms) != _form(self._terms),
+            pooled_with=pooled,
+        )
+
+    def past(self) -> Past:
+        """For a table of the included rows alone."""
+        matches = [match for lineage in self._lineages.values() for match in lineage]
+        sightings = [
+            Sighting(
+                sparse.csr_array(sparse.load_npz(match.ledger.mapping_file)),
+                match.numbers("symbol"),
+                match.numbers("output"),
+            )
+            for match in matches
+            if (match.numbers("output") >= 0).any()
+        ]
+        held = [column for key in self._lineages for column in self._held(key)]
+        drawn, batch = ~self._known | self._redrawn, len(self._own) + 1
+        shown = {match.ledger.terms.release_id for match in matches if match.places.max() >= 0}
+        past = Past(
+            new=~self._known,
+            drawn=drawn,
+            batches=np.full(self._rows, batch),
+            generation=self._generation,
+            sightings=sightings,
+            held=held,
+            release_id=True if True in shown else "pseudonym" if any(shown) else False,
+        )
+        if self._latest is None:
+            return past
+        return replace(
+            past,
+            batches=np.where(drawn, batch, self._latest["batch"].fill_null(0).to_numpy()),
+            carried=_cells(self._latest),
+            drawn_as=as_bytes(self._latest["drawn_as"].fill_null(bytes(DIGEST_BYTES))),
+        )
+
+    def _places(self, ledger: Ledger) -> Ints | None:
+        protection, earlier = self._protection, ledger.terms
+        if earlier.id is not None and earlier.id == protection.id:
+            ours, theirs = as_binary(self._noise.tokens), ledger.records["token"]
+        elif ledger.columns == sorted([*protection.public, *protection.keep]):
+            ours, theirs = as_binary(self._noise.by_cells), ledger.records["cells"]
+        elif (earlier.source_sha256, ledger.records.num_rows) == (
+            self._terms.source_sha256,
+            self._rows,
+        ):
+            ours, theirs = pa.array(np.arange(self._rows)), ledger.records["row"]
+        else:
+            return None
+        return np.asarray(pc.index_in(ours, theirs.combine_chunks()).fill_null(-1), np.int64)
+
+    def _conflict(self, match: _Match) -> str | None:
+        ledger, found = match.ledger, match.places >= 0
+        lineage = self._lineages[ledger.terms.lineage]
+        ever = np.any([earlier.places >= 0 for earlier in lineage], axis=0)
+        lost, gained = ledger.records.num_rows - found.sum(), np.sum(~ever)
+        if lost and gained and (ledger.terms.id is None or ledger.terms.id != self._protection.id):
+            return (
+                f"Since {ledger.release}, {lost:,} rows have gone and {gained:,} have come. "
+                "Without an id, an edited record looks new and would be drawn twice. Add an id "
+                "to the earlier file, set id in the policy and run it once; then run the new one."
+            )
+        exposed = [name for name in ledger.terms.private if name not in self._protection.private]
+        if exposed and ever.any():
+            return (
+                f"{ledger.release} protects {exposed[0]!r} for these records, and this policy does "
+                "not, so it could undo that. List the column under private here too."
+            )
+        if ever.any() and ledger.terms.person not in (None, self._protection.person):
+            return (
+                f"{ledger.release} ties these records to people. "
+                f"Set person = {ledger.terms.person!r} here too."
+            )
+        return None
+
+    def _least_batch(self) -> int:
+        if self.last is None:
+            return 0
+        budget = self._protection.budget.for_new_records.leakage
+        nats = (budget or 0) * self.last.terms.entropy_bits * NATS_PER_BIT
+        return max(MIN_ROWS, math.ceil(BATCH_NATS / nats)) if nats else MIN_ROWS
+
+    def _choose_redraws(self) -> Flags:
+        """At worst a record drawn twice is unprotected, so the reserve buys a count of them."""
+        chosen = np.zeros(self._rows, bool)
+        if self.last is not None:
+            terms, reserve = self.last.terms, self._protection.budget.edits
+            affordable = reserve / max(terms.unprotected_share, 1e-9) * self.last.records.num_rows
+            order = self._noise.order()
+            chosen[order[self._edited[order]][: max(int(affordable) - terms.redrawn, 0)]] = True
+        return chosen
+
+    def _held(self, lineage: str) -> list[Column]:
+        """Each record's first draw in a lineage, and its last, unless the new file shows it."""
+        matches, own = self._lineages[lineage], lineage == self._terms.lineage
+        first = _latest_records(matches[::-1], self._rows)
+        last = _latest_records(matches, self._rows)
+        assert first is not None and last is not None
+        superseded = pc.not_equal(first["batch"], last["batch"]).fill_null(False).to_numpy()
+        columns = []
+        for records, visible in ((first, superseded), (last, self._redrawn if own else None)):
+            if visible is None or visible.any():
+                table = _cells(records).append_column("", records["batch"])
+                for name, cells in zip(table.column_names, table.columns, strict=True):
+                    cells = cells if visible is None else pc.if_else(visible, cells, None)
+                    columns.append(encode_column(name, cells.combine_chunks(), ColumnRule()))
+        return columns
+
+
+def _latest_records(matches: list[_Match], rows: int) -> pa.Table | None:
+    """For each row, its record in the last of these ledgers to have one; null if none does."""
+    if not matches:
+        return None
+    places, offset = np.full(rows, -1), 0
+    for match in matches:
+        places = np.where(match.places >= 0, match.places + offset, places)
+        offset += match.ledger.records.num_rows
+    everything = pa.concat_tables(match.ledger.records for match in matches)
+    return everything.take(pa.array(places, mask=places < 0))
+
+
+def _form(terms: Terms) -> tuple[object, ...]:
+    return terms.file_format, terms.id, terms.person, terms.release_id
+
+
+def _cells(records: pa.Table) -> pa.Table:
+    released = records["released"]
+    return pa.table(released.flatten(), names=[field.name for field in released.type])

@@ -1,0 +1,81 @@
+"""A release's ledger: one Parquet row for each of its records, kept by the steward for ever.
+
+| column   | holds                                                                      |
+|----------|----------------------------------------------------------------------------|
+| token    | the record's keyed token: of its id, or else the same as `cells`           |
+| cells    | a keyed digest of its released columns' original cells, and an occurrence  |
+| drawn_as | the first part of `cells` when the record was drawn, which reveals an edit |
+| person   | a keyed digest of its person, or else of its id                            |
+| row      | its place in the table                                                     |
+| symbol   | its row of the release's mapping                                           |
+| output   | the column of the mapping that was drawn for it here, or -1                |
+| batch    | the number of the policy's release in which its cells were drawn           |
+| released | its cells in the release, as text; null once they are withdrawn            |
+"""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hideflow.arrays import Ints
+from hideflow.ledger.terms import Terms
+from hideflow.mechanisms.noise import DIGEST_BYTES, Noise, as_binary
+from hideflow.sources.values import as_text
+from hideflow.table.encoded import Encoded
+from hideflow.table.past import Past
+
+_METADATA = b"hideflow"
+
+
+@dataclass(frozen=True)
+class Ledger:
+    release: str
+    terms: Terms
+    records: pa.Table
+    mapping_file: Path
+
+    @property
+    def columns(self) -> list[str]:
+        return [field.name for field in self.records.schema.field("released").type]
+
+    def numbers(self, name: str) -> Ints:
+        return np.asarray(self.records[name].to_numpy(), np.int64)
+
+
+def read_ledger(release: str, file: Path, mapping_file: Path) -> Ledger:
+    records = pq.ParquetFile(file).read()
+    terms = Terms.model_validate_json(records.schema.metadata[_METADATA])
+    return Ledger(release, terms, records, mapping_file)
+
+
+def ledger_bytes(records: pa.Table, terms: Terms) -> bytes:
+    buffer = io.BytesIO()
+    pq.write_table(records.replace_schema_metadata({_METADATA: terms.model_dump_json()}), buffer)
+    return buffer.getvalue()
+
+
+def list_records(
+    table: Encoded, shipped: pa.Table, outputs: Ints, noise: Noise, past: Past
+) -> pa.Table:
+    aligned = shipped.take(np.argsort(noise.order()))
+    names = sorted(column.name for column in table.released)
+    drawn_as = noise.by_cells[:, :DIGEST_BYTES]
+    if past.drawn_as is not None:
+        drawn_as = np.where(past.drawn[:, None], drawn_as, past.drawn_as)
+    person = noise.tokens if table.person_ids is None else noise.tokens_of([table.person_ids])
+    columns = {
+        "token": as_binary(noise.tokens),
+        "cells": as_binary(noise.by_cells),
+        "drawn_as": as_binary(drawn_as),
+        "person": as_binary(person[:, :DIGEST_BYTES]),
+        "row": np.arange(table.rows),
+        "symbol": table.symbols,
+        "output": np.where(past.drawn, outputs, -1),
+        "batch": past.batches,
+        "released": pa.StructArray.from_arrays([as_text(aligned[name]) for name in names], names),
+    }
+    return pa.table(columns)

@@ -1,0 +1,66 @@
+"""The settings under which records are drawn, and which releases share them."""
+
+import hashlib
+import json
+from datetime import timedelta
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel
+
+from hideflow.policy.file import Policy
+from hideflow.policy.protection import Protection
+from hideflow.table.bins import EPOCH
+
+Settings = TypeVar("Settings", bound=Protection)
+
+
+class Terms(BaseModel):
+    format: Literal[1] = 1
+    name: str
+    lineage: str  # releases with the same one share their draws
+    id: str | None
+    person: str | None
+    release_id: bool | Literal["pseudonym"]
+    file_format: str
+    private: list[str]
+    source_sha256: str
+    edges: dict[str, list[float]] = {}
+    entropy_bits: float = 0.0  # the least among the secrets
+    unprotected_share: float = 0.0  # the most among them, in any release of the lineage
+    redrawn: int = 0  # how often the lineage has drawn an edited record again
+
+
+def terms_for(policy: Policy, source_sha256: str) -> Terms:
+    """Settings that only steer the solver, such as weights, may change within a lineage."""
+    binning = {
+        column: policy.rule(column).model_dump(mode="json", include={"bins", "special", "release"})
+        | {"type": policy.rule(column).kind}
+        for column in (*policy.private, *policy.public)
+    }
+    shape = [
+        policy.name,
+        [sorted(role) for role in (policy.private, policy.public, policy.keep)],
+        binning,
+        [policy.budget.leakage, policy.budget.distortion],
+    ]
+    lineage = hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()
+    return Terms(
+        name=policy.name,
+        lineage=lineage,
+        id=policy.id,
+        person=policy.person,
+        release_id=policy.release_id,
+        file_format=policy.format,
+        private=policy.private,
+        source_sha256=source_sha256,
+    )
+
+
+def with_edges(protection: Settings, edges: dict[str, list[float]]) -> Settings:
+    """The same settings, with each column's bins fixed where an earlier release cut them."""
+    columns = dict(protection.columns)
+    for name, cuts in edges.items():
+        rule = protection.rule(name)
+        marks = [EPOCH + timedelta(days=cut) if rule.kind == "date" else cut for cut in cuts]
+        columns[name] = rule.model_copy(update={"type": rule.kind, "bins": marks or 1})
+    return protection.model_copy(update={"columns": columns})
