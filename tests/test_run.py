@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -178,3 +179,19 @@ def test_help_loads_nothing_heavy():
     code = "import sys, hideflow.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "pydantic", "prefect", "rich"} & set(loaded)
+
+
+def test_the_example_publishes_all_of_adult(shared_data, tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "examples" / "adult.toml", tmp_path)
+    shutil.copy(shared_data / "adult" / "adult.csv", tmp_path)
+    command = [HIDEFLOW, "run", "adult.toml", "--json"]
+    result = json.loads(subprocess.check_output(command, cwd=tmp_path))
+    assert (result["status"], result["rows"]) == ("published", 30162)
+    assert result["leakage_bits"] - result["lower_bound_bits"] <= 0.0005
+    original, released = (
+        pd.read_csv(tmp_path / "adult.csv", sep=";"),
+        pd.read_csv(result["release"]),
+    )
+    for name in released.columns.drop("age"):
+        shift = original[name].value_counts().sub(released[name].value_counts(), fill_value=0)
+        assert shift.abs().sum() / 2 / len(original) <= 0.01
