@@ -20,6 +20,7 @@ from hideflow.table.encoded import Encoded
 # Simulated errors leave out what the models cannot express, so their effect is doubled.
 MARGIN_FACTOR = 2.0
 STANDARD_ERRORS = 2.0  # room for the chance in the draws and in the audit
+SURVIVING_ERROR = 0.6
 MAX_SOLVES = 5
 CLOSE_ENOUGH = 0.9
 LEAST_TARGET = 0.1  # of the budget above the floor; past that, distortion buys almost nothing
@@ -86,10 +87,7 @@ class _Planner:
                 f"leakage = {budget:g} cannot be met: the kept columns ({kept}) alone leak up to "
                 f"{_up(floor)}. Raise the budget above that, or move some of them to public."
             )
-        # About half of the error in the estimate survives a typical mapping.
-        margins = self._margins(problem.nearest) / 2
-        overhead = self._projected(budget * problem.entropies, margins) - budget
-        best = self._search(problem, budget, budget - overhead)
+        best = self._search(problem, budget, self._first_target(budget))
         count = min(MAX_SCENARIOS, MAX_SCENARIO_CELLS // np.hstack(problem.secrets).size)
         if (
             budget < best.projected < SCENARIO_REACH * budget
@@ -108,6 +106,22 @@ class _Planner:
                 "is reachable. Raise the budget, add rows, or release fewer or coarser columns."
             )
         return best
+
+    def _first_target(self, budget: float) -> float:
+        """A guess that usually saves a solve: a fixed part of the error survives a mapping."""
+        p_x, secrets = self.problem.p_x, self.problem.secrets
+        errors = [
+            [
+                (p_x @ (other - secret) ** 2 / (p_x @ secret)).sum() / 2 / NATS_PER_BIT
+                for other, secret in zip(self._secrets([chances]), secrets, strict=True)
+            ]
+            for chances in self.estimate.alternatives()
+        ]
+        margins = MARGIN_FACTOR * SURVIVING_ERROR * np.mean(errors, axis=0)
+        aim = target = budget * (1 + CLOSE_ENOUGH) / 2
+        for _ in range(3):
+            target += aim - self._projected(max(target, 0) * self.problem.entropies, margins)
+        return target
 
     def _search(self, problem: Problem, budget: float, target: float) -> Plan:
         """The least distorting plan found within the budget, or else the one nearest to it."""
