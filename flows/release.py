@@ -13,12 +13,15 @@ from hideflow.mechanisms.guarantee import Guarantee
 from hideflow.policy.file import Policy, load_policy
 from hideflow.policy.protection import Budget
 from hideflow.report.record import Record, Result
+from hideflow.sharing.drafts import draft_id
+from hideflow.sharing.origin import Origin
+from hideflow.sharing.result import RunResult
 from hideflow.tasks.announce import announce
 from hideflow.tasks.audit import audit
 from hideflow.tasks.estimate import estimate
 from hideflow.tasks.history import Inputs, earlier_releases, reconcile
-from hideflow.tasks.ingest import ingest
-from hideflow.tasks.publish import Candidate, RunResult, describe_unchanged, publish, withhold
+from hideflow.tasks.ingest import accept_rows, ingest
+from hideflow.tasks.publish import Candidate, describe_unchanged, keep_draft, publish, withhold
 from hideflow.tasks.record import record_end
 from hideflow.tasks.regime import choose_regime
 from hideflow.tasks.release import release
@@ -36,7 +39,7 @@ from hideflow.workspace import Workspace
 def release_flow(policy_file: Path, workspace_folder: Path, draft: bool = False) -> RunResult:
     """Prefect stores a flow's parameters, so these are paths: a policy can quote cells."""
     with recording(Workspace(workspace_folder), announce) as run, tracking_cache_hits() as cached:
-        result, record = _run(run, load_policy(policy_file), draft)
+        result, record = _run(run, load_policy(policy_file), policy_file, draft)
         entry = record_end(run, result, record)
         with suppress(OSError):  # The run is done, and the next one prunes what this could not.
             prune(run.trail)
@@ -44,7 +47,7 @@ def release_flow(policy_file: Path, workspace_folder: Path, draft: bool = False)
 
 
 @discreet
-def _run(run: Run, policy: Policy, draft: bool) -> tuple[RunResult, Record | None]:
+def _run(run: Run, policy: Policy, file: Path, draft: bool) -> tuple[RunResult, Record | None]:
     workspace = run.workspace
     record_policy(run, policy)
     run.save()
@@ -64,7 +67,8 @@ def _run(run: Run, policy: Policy, draft: bool) -> tuple[RunResult, Record | Non
     )
     if not validation.success:
         record.obstacle = validation.message
-        return withhold(workspace, record, None).value, record
+        return withhold(workspace, record).value, record
+    accept_rows(run, policy, ingested)
 
     earlier = earlier_releases(workspace, policy)
     for known in earlier:
@@ -73,9 +77,10 @@ def _run(run: Run, policy: Policy, draft: bool) -> tuple[RunResult, Record | Non
     compared = reconcile(
         workspace, ingested.snapshot, policy, ingested.source_sha256, earlier
     ).value
+    compared.intake.barred = ingested.barred
     record.intake, record.obstacle, record.rows = compared.intake, compared.obstacle, compared.rows
     if record.obstacle:
-        return withhold(workspace, record, None).value, record
+        return withhold(workspace, record).value, record
     if compared.intake.changes_nothing:
         return describe_unchanged(workspace, policy, compared.intake), None
 
@@ -85,13 +90,15 @@ def _run(run: Run, policy: Policy, draft: bool) -> tuple[RunResult, Record | Non
     record.result = Result(
         regime=regime, guarantee=guarantee, audit=last.audit, decisions=decisions
     )
-    if decisions[-1].verdict != "pass":
+    verdict, drafting = decisions[-1].verdict, draft or policy.approval
+    if verdict == "fail" or (verdict != "pass" and not drafting):
         record.obstacle = decisions[-1].reason + compared.intake.way_on()
-        return withhold(workspace, record, None).value, record
-    if draft:
-        return withhold(workspace, record, candidate).value, record
-    upcoming = workspace.releases(policy.name).upcoming()
-    return publish(workspace, policy, record, candidate, upcoming).value, record
+        return withhold(workspace, record).value, record
+    origin = Origin.of(workspace, file, policy.source)
+    if drafting:
+        id = draft_id(policy.name, run.entry.number)
+        return keep_draft(workspace, policy, record, candidate, origin, id).value, record
+    return publish(workspace, policy, record, candidate, origin).value, record
 
 
 def build(

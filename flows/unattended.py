@@ -16,6 +16,7 @@ from hideflow.policy.serving import Ending
 FLOW_NAME = "hideflow"
 _ENDINGS: dict[str | None, Ending] = {
     "Published": "published",
+    "Draft": "draft",
     "Unchanged": "unchanged",
     "Blocked": "blocked",
 }

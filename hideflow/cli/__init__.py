@@ -55,6 +55,24 @@ def _parser() -> argparse.ArgumentParser:
     run = command("run", "ingest, validate, solve, audit and publish what a policy describes")
     run.add_argument("policy", type=Path, help="a TOML policy file")
     run.add_argument("--draft", action="store_true", help="audit a candidate, and publish nothing")
+    approve = command("approve", "publish a draft, and record who approved it and why")
+    reject = command("reject", "delete a draft, and record who rejected it and why")
+    for decide in (approve, reject):
+        decide.add_argument("id", help="a draft's id")
+        decide.add_argument("--reason", type=_words, metavar="TEXT", required=True, help="why")
+        decide.add_argument("--by", type=_words, metavar="NAME", help="who (default: this user)")
+    approve.add_argument(
+        "--waive", type=_words, metavar="TEXT", help="why an inconclusive audit is acceptable"
+    )
+    export = command("export", "write a recipient's files, and record the delivery")
+    export.add_argument("id", help="a release's id")
+    export.add_argument("--recipient", metavar="NAME", required=True, help="as in the policy")
+    export.add_argument(
+        "--to", type=Path, metavar="DIR", help="a new or empty folder (default: ./ID-NAME)"
+    )
+    export.add_argument(
+        "--policy", type=Path, metavar="FILE", help="the policy, if it has moved since the release"
+    )
     log = command("log", "list the latest entries of the trail")
     log.add_argument("-n", "--last", type=_count, metavar="N", help="this many (default: 20)")
     log.add_argument("--all", action="store_true", help="every entry")
@@ -63,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
         ("show", "print one entry of the trail, with its lineage"),
         ("reproduce", "build a release again, and compare the bytes"),
     ):
-        command(name, purpose).add_argument("id", help="a release's id, or an entry's number")
+        command(name, purpose).add_argument("id", help="a release, a draft or an entry's number")
     verify = command("verify", "check the trail and its files, an evidence bundle, or a release")
     verify.add_argument(
         "file", type=Path, nargs="?", help="a bundle, or a release or its manifest or folder"
@@ -83,6 +101,17 @@ def _parser() -> argparse.ArgumentParser:
     period = prune.add_mutually_exclusive_group()
     period.add_argument("--keep-days", type=_count, metavar="N", help="set the period, for good")
     period.add_argument("--keep-all", action="store_true", help="remove the period")
+    erase = command("erase", "purge a person from the workspace, and keep them out of later runs")
+    erase.add_argument(
+        "person", help="a value of the policy's person column, or else of its id; - reads stdin"
+    )
+    erase.add_argument(
+        "--policy",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="erase under this policy alone (repeatable)",
+    )
     serve = command("serve", "run policies on their schedules and triggers, until stopped")
     serve.add_argument("policies", type=Path, nargs="+", metavar="POLICY", help="TOML policy files")
     return parser
@@ -92,6 +121,12 @@ def _count(text: str) -> int:
     if not text.isdecimal() or len(text) > 5:
         raise argparse.ArgumentTypeError("use a whole number from 0 to 99999")
     return int(text)
+
+
+def _words(text: str) -> str:
+    if not (words := " ".join(text.split())) or not words.isprintable():
+        raise argparse.ArgumentTypeError("give some printable text, which the trail will keep")
+    return words
 
 
 def _add_shared(parser: argparse.ArgumentParser, workspace: object, as_json: object) -> None:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from hideflow.cli.closing import close
 from hideflow.cli.progress import showing_progress
-from hideflow.errors import BlockedError, HideflowError
+from hideflow.errors import HideflowError
 from hideflow.flows.runtime import prefect_runtime
 from hideflow.policy.file import load_policy
 from hideflow.text import require_file
@@ -16,12 +17,6 @@ from hideflow.trail.run import record_false_start
 from hideflow.workspace import Workspace
 
 FULL_DISK_BYTES = 1 << 20
-HEADINGS = {
-    "published": "Published {id}: {rows:,} rows.",
-    "unchanged": "Nothing has changed since {id}, so it stands.",
-    "draft": "Drafted {rows:,} rows, and published nothing. Do not share a draft.",
-    "blocked": "Blocked. Nothing was published.",
-}
 
 
 def main(options: Namespace) -> int:
@@ -36,7 +31,6 @@ def run(policy_file: Path, folder: Path | None, *, draft: bool, as_json: bool) -
             Trail(workspace).signing_key()
             runtime = stack.enter_context(prefect_runtime(workspace))
             from hideflow.flows.release import release_flow
-            from hideflow.report.text import WIDTH, wrap
 
             runtime.wait_until_ready()
         except HideflowError as error:
@@ -44,19 +38,7 @@ def run(policy_file: Path, folder: Path | None, *, draft: bool, as_json: bool) -
             raise
         with _explaining_prefect(workspace):
             result = release_flow(policy_file.absolute(), workspace.root, draft)
-
-    if as_json:
-        print(result.model_dump_json())
-    else:
-        width = min(shutil.get_terminal_size((WIDTH, 0)).columns, WIDTH)
-        paths = {"Release": result.release, "Manifest": result.manifest, "Report": result.report}
-        print("", HEADINGS[result.status].format(id=result.id, rows=result.rows), "", sep="\n")
-        print(*(wrap(line, width) for line in result.summary), "", sep="\n")
-        for name, path in paths.items():
-            if path is not None:
-                here = Path.cwd()
-                print(f"{name:<9}{path.relative_to(here) if path.is_relative_to(here) else path}")
-    return BlockedError.exit_code if result.status == "blocked" else 0
+    return close(result, folder, as_json=as_json, policy_file=policy_file)
 
 
 @contextmanager

@@ -4,7 +4,9 @@ import textwrap
 from argparse import Namespace
 
 from hideflow.cli.output import emit
+from hideflow.sharing.drafts import decision_on
 from hideflow.trail.chain import Trail
+from hideflow.trail.entry import Entry
 from hideflow.trail.lineage import graph
 from hideflow.workspace import Workspace
 
@@ -14,8 +16,12 @@ def main(options: Namespace) -> int:
     entry = trail.find(options.id)
     checkpoint = str(trail.checkpoint(entry.number))
     regime = entry.details.get("regime")
+    decided = decision_on(trail, entry) if entry.kind == "draft" and entry.release else None
+    deliveries = _deliveries(trail, entry)
     sections = {
+        "Decision": decided and [f"Entry {decided.number}: {decided.reason}"],
         "Summary": entry.details.get("summary") or [entry.reason] * bool(entry.reason),
+        "Deliveries": [f"Entry {e.number}, {e.time:%Y-%m-%d}: {e.reason}" for e in deliveries],
         "Regime": regime and [f"{regime['name']}. {regime['reason']}"],
         "Lineage": graph(entry),
         "Files": [f"{a.name}: {a.path}" for a in entry.artifacts if a.path],
@@ -32,8 +38,14 @@ def main(options: Namespace) -> int:
     for title, section in sections.items():
         if section:
             lines += ["", title, *map(_indented, section)]
-    emit(options, entry.model_dump(mode="json") | {"checkpoint": checkpoint}, lines)
+    since = {"decision": decided and decided.number, "deliveries": [e.number for e in deliveries]}
+    emit(options, entry.model_dump(mode="json") | {"checkpoint": checkpoint} | since, lines)
     return 0
+
+
+def _deliveries(trail: Trail, entry: Entry) -> list[Entry]:
+    naming = trail.mentioning(str(entry.release)) if entry.kind == "published" else []
+    return [e for e in naming if (e.kind, e.release) == ("delivered", entry.release)][::-1]
 
 
 def _indented(line: str) -> str:

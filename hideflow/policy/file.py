@@ -3,13 +3,14 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from hideflow.errors import InputError
 from hideflow.policy.parsing import parse
 from hideflow.policy.protection import Protection, Section
+from hideflow.policy.recipients import Recipient
 from hideflow.policy.serving import Notify, Schedule, Trigger
 from hideflow.text import read_text
 
@@ -39,12 +40,15 @@ class ReadOptions(Section):
 class Policy(Protection):
     name: str
     source: Path
+    rows: Literal["all", "new"] = "all"  # what the source holds
     format: Literal["csv", "parquet"] = "csv"
     read: ReadOptions = ReadOptions()
     # Excluded, so that they enter no cache key and no release's identity.
     schedule: Schedule | None = Field(default=None, exclude=True)
     trigger: Trigger | None = Field(default=None, exclude=True)
     notify: Notify | None = Field(default=None, exclude=True)
+    approval: bool = Field(default=False, exclude=True, strict=True)
+    recipients: dict[str, Recipient] = Field(default_factory=dict, exclude=True)
 
     @field_validator("name")
     @classmethod
@@ -52,6 +56,29 @@ class Policy(Protection):
         if not re.fullmatch(r"\w[\w-]{0,59}", name):
             raise ValueError("it names a folder, so use up to 60 letters, digits, _ and inner -")
         return name
+
+    @field_validator("rows")
+    @classmethod
+    def _has_an_id(cls, rows: str, info: ValidationInfo) -> str:
+        if rows == "new" and not info.data.get("id"):
+            raise ValueError('"new" needs id = "COLUMN", to tell a new record from an edited one')
+        return rows
+
+    @field_validator("recipients")
+    @classmethod
+    def _are_folder_names(cls, recipients: dict[str, Recipient]) -> dict[str, Recipient]:
+        return {cls._is_a_folder_name(name): terms for name, terms in recipients.items()}
+
+    @model_validator(mode="after")
+    def _offers_only_released_columns(self) -> Self:
+        released = [*(self.identifiers if self.release_id else []), *self.public, *self.keep]
+        for name, recipient in self.recipients.items():
+            if others := [column for column in recipient.columns or [] if column not in released]:
+                raise ValueError(
+                    f"[recipients.{name}] lists {others[0]!r}, which is not released; "
+                    f"choose among {', '.join(released)}"
+                )
+        return self
 
 
 def load_policy(path: Path | str) -> Policy:

@@ -12,7 +12,7 @@ from pydantic import Field, field_validator, model_validator
 from hideflow.policy.protection import Section
 
 SETTLE_SECONDS = 30.0
-Ending = Literal["published", "unchanged", "blocked", "failed"]
+Ending = Literal["published", "draft", "unchanged", "blocked", "failed"]
 
 
 class Schedule(Section):
@@ -68,7 +68,7 @@ class Trigger(Section):
 
 class Notify(Section):
     webhook_env: str
-    on: list[Ending] = Field(default=["blocked", "failed"])
+    on: list[Ending] = Field(default=["draft", "blocked", "failed"])
 
     @field_validator("webhook_env")
     @classmethod

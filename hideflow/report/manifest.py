@@ -1,17 +1,18 @@
 """The recipient's manifest. It names no private column and holds no cell."""
 
-import json
 from importlib.metadata import version
+from typing import Any
 
 from hideflow.policy.protection import Protection
-from hideflow.report.record import Record, Result
+from hideflow.report.record import Record
 
 FORMAT = 1
 
 
-def manifest(
-    release_id: str, file: dict[str, str], protection: Protection, record: Record, result: Result
-) -> bytes:
+def manifest(sha256: str, protection: Protection, record: Record) -> dict[str, Any]:
+    """All but the release's id and file name, which a draft does not have yet."""
+    if (result := record.result) is None or result.decisions[-1].verdict == "fail":
+        raise ValueError("a candidate that failed its audit has no manifest")
     columns: list[dict[str, object]] = []
     if protection.release_id:
         role = "id" if protection.release_id is True else "pseudonym"
@@ -23,12 +24,11 @@ def manifest(
     columns += [{"name": name, "role": "keep"} for name in protection.keep]
     attacks = [found.released.share for found in result.audit.findings if found.gated]
     strongest = max(attacks, key=lambda share: share.high)
-    content = {
+    return {
         "format": FORMAT,
-        "id": release_id,
         "created": record.created.isoformat(),
         "hideflow": version("hideflow"),
-        "file": {**file, "rows": record.rows},
+        "file": {"sha256": sha256, "rows": record.rows},
         "columns": columns,
         "mechanism": protection.mechanism,
         "regime": result.regime.name,
@@ -38,6 +38,6 @@ def manifest(
             "measured": {name: round(figure, 5) for name, figure in strongest},
         },
         "distortion": {"measured": round(result.audit.cost.distortion, 5)},
+        "audit": result.decisions[-1].verdict,
         "limits": result.guarantee.limits,
     }
-    return json.dumps(content, indent=2, ensure_ascii=False).encode() + b"\n"

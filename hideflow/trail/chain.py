@@ -4,6 +4,7 @@ Appending an entry is what commits its effects. `settle` then carries them out, 
 after a crash, before anything else is appended.
 """
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -26,6 +27,8 @@ class Trail:
         self.folder = workspace.root / "trail"
         # The entry of the run in progress, for the next run to append if this one is killed.
         self.running = workspace.root / "running.json"
+        # Files, named by digest, that replace others once their entry is appended.
+        self.incoming = workspace.root / "incoming"
 
     def numbers(self) -> list[int]:
         names = os.listdir(self.folder) if self.folder.is_dir() else []  # noqa: PTH208 (faster)
@@ -60,11 +63,11 @@ class Trail:
                 yield self.entry(number)
 
     def find(self, label: str) -> Entry:
-        """The entry of this number, or the one that published this release."""
+        """The entry of this number, or the one that made this release or draft."""
         if label.isdecimal() and self.file(int(label)).exists():
             return self.entry(int(label))
         for entry in self.mentioning(label):
-            if entry.kind == "published" and entry.release == label:
+            if entry.kind in ("published", "draft") and entry.release == label:
                 return entry
         raise InputError(f"The trail has no entry or release {label!r}. See `hideflow log`.")
 
@@ -80,6 +83,11 @@ class Trail:
         """Describe a file that the workspace keeps, or will keep `at` another path."""
         path = (at or file).relative_to(self.workspace.root).as_posix()
         return Artifact(name=name, sha256=digest(file), path=path, parents=list(parents))
+
+    def replacement(self, name: str, file: Path, content: bytes) -> Artifact:
+        """Describe what the file will hold from the moment that its entry is appended."""
+        durable.write(waiting := self.incoming / hashlib.sha256(content).hexdigest(), content)
+        return self.artifact(name, waiting, at=file)
 
     def key_in_force(self) -> str | None:
         if head := self.head():
@@ -121,9 +129,14 @@ class Trail:
         return entry
 
     def settle(self, entry: Entry) -> None:
+        for artifact in entry.artifacts:
+            if artifact.path and _holds(self.incoming / artifact.sha256, artifact):
+                durable.move(self.incoming / artifact.sha256, self.workspace.root / artifact.path)
+        kept = {artifact.path for artifact in entry.artifacts}
         for artifact in entry.removed:
-            if artifact.path and _holds(self.workspace.root / artifact.path, artifact):
-                durable.remove(self.workspace.root / artifact.path)
+            file = self.workspace.root / str(artifact.path)
+            if artifact.path and artifact.path not in kept and _holds(file, artifact):
+                durable.remove(file)
         if entry.kind == "retention":
             self.workspace.settings.set("retention_days", entry.details["days"])
         if entry.next_key:

@@ -41,7 +41,9 @@ def record_policy(run: Run, policy: Policy) -> None:
     # The salt keeps the stored file's digest from confirming a guess at the hidden settings.
     stored = {"format": FORMAT, "salt": keyed(settings), "policy": settings}
     run.keep("policy", store.put_bytes(json.dumps(stored).encode(), ".policy"), *hierarchies)
-    run.entry.details["policy"] = discreet(settings)
+    recipients = {name: terms.model_dump(mode="json") for name, terms in policy.recipients.items()}
+    sharing = {"approval": policy.approval, "recipients": recipients}
+    run.entry.details["policy"] = discreet(settings) | sharing
 
 
 def without_limits(text: str) -> str:

@@ -1,0 +1,18 @@
+"""`hideflow reject`."""
+
+from argparse import Namespace
+
+from hideflow.cli.output import emit
+from hideflow.cli.progress import showing_progress
+from hideflow.sharing.drafts import reject
+from hideflow.trail.chain import Trail
+from hideflow.workspace import Workspace
+
+
+def main(options: Namespace) -> int:
+    trail = Trail(Workspace(options.workspace, reading=True))
+    with showing_progress(), trail.writing():
+        entry = reject(trail, options.id, options.reason, options.by)
+    content = {"status": entry.kind, "id": entry.release, "entry": entry.number}
+    emit(options, content, [f"Rejected {entry.release}, and deleted all but its report."])
+    return 0

@@ -1,0 +1,1 @@
+"""Deciding on drafts, publishing, and delivering. Nothing here needs Prefect or the solver."""
