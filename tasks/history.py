@@ -6,11 +6,10 @@ from pathlib import Path
 import pyarrow as pa
 from pydantic import BaseModel
 
-from hideflow.errors import InputError
 from hideflow.ledger.drift import find_drift
 from hideflow.ledger.intake import Intake
 from hideflow.ledger.reconcile import Reconciliation, bears_on
-from hideflow.ledger.records import Ledger, read_ledger
+from hideflow.ledger.records import LEDGER_FILE, MAPPING_FILE, Ledger, read_ledger
 from hideflow.ledger.terms import Terms, terms_for, with_edges
 from hideflow.mechanisms.noise import Noise
 from hideflow.policy.file import Policy
@@ -22,9 +21,6 @@ from hideflow.tasks.stage import stage
 from hideflow.trail.entry import Entry
 from hideflow.workspace import Ref, Workspace
 
-LEDGER_FILE = "ledger.parquet"
-MAPPING_FILE = "mapping.npz"
-
 
 class Earlier(BaseModel):
     release: str
@@ -32,15 +28,7 @@ class Earlier(BaseModel):
     mapping: Path
 
     def read(self) -> Ledger:
-        try:
-            if self.mapping.is_file():
-                return read_ledger(self.release, self.ledger, self.mapping)
-        except (OSError, ValueError, LookupError, TypeError):
-            pass
-        raise InputError(
-            f"The steward's files of {self.release} are missing or damaged, so its records could "
-            f"be drawn again. Restore {self.ledger.parent} from a backup."
-        )
+        return read_ledger(self.release, self.ledger, self.mapping)
 
 
 class Inputs(BaseModel):
@@ -96,12 +84,13 @@ def reconcile(
     inputs = Inputs(table=snapshot, terms=terms, earlier=earlier)
     comparison = _compare(workspace, cells, policy, inputs)
     included, intake, obstacle = comparison.included(), comparison.intake(), comparison.obstacle()
-    if comparison.last is not None and not obstacle and not intake.changes_nothing:
+    goes_on = not obstacle and not intake.changes_nothing
+    if goes_on and not included.all():
+        inputs.table = files.save_table(workspace, cells.filter(included))
+    if goes_on and comparison.last is not None:
         terms.edges = comparison.last.terms.edges
         terms.unprotected_share = comparison.last.terms.unprotected_share
         terms.redrawn = comparison.last.terms.redrawn + intake.redrawn
-        if not included.all():
-            inputs.table = files.save_table(workspace, cells.filter(included))
         loaded = load(workspace, inputs, with_edges(policy, terms.edges))
         intake.drift = find_drift(loaded.table, loaded.past.new)
     return Compared(inputs=inputs, rows=included.sum(), intake=intake, obstacle=obstacle)

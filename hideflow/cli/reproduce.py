@@ -44,14 +44,15 @@ def main(options: Namespace) -> int:
 
 
 def _removed_input(trail: Trail, entry: Entry) -> Entry | None:
-    """The entry that deleted a stored input. Any other loss is a failure."""
+    """The entry that deleted a stored input, or erased any file. Any other loss is a failure."""
     for artifact in entry.artifacts:
         file = trail.workspace.root / str(artifact.path)
-        if file.parent != trail.workspace.store.folder:
+        if not artifact.path or (file.is_file() and digest(file) == artifact.sha256):
             continue
-        if not (file.is_file() and digest(file) == artifact.sha256):
-            if removal := trail.removal(artifact):
-                return removal
+        removal, stored = trail.removal(artifact), file.parent == trail.workspace.store.folder
+        if removal and (stored or removal.kind == "erased"):
+            return removal
+        if stored:
             raise BlockedError(
                 f"The stored {artifact.name}, {file}, is missing or changed. "
                 "Restore it from a backup."

@@ -18,15 +18,16 @@ class Intake(BaseModel):
     removed: int = 0
     returned: int = 0
     withdrawn: int = 0
+    barred: int = 0  # the source's rows of erased people
+    purged: bool = False  # an erasure deleted the last release
     new_form: bool = False  # another file format or id
     drift: list[Drift] = []
     pooled_with: list[str] = []  # releases whose different draws of these records are counted too
 
     @property
     def changes_nothing(self) -> bool:
-        return bool(self.previous) and not (
-            self.new or self.redrawn or self.removed or self.returned or self.new_form
-        )
+        moved = self.new or self.redrawn or self.removed or self.returned
+        return bool(self.previous) and not (moved or self.new_form or self.purged)
 
     def describe(self) -> list[str]:
         counts = [
@@ -36,10 +37,13 @@ class Intake(BaseModel):
             (self.redrawn, "were edited, and are drawn again"),
             (self.removed, "have left"),
             (self.returned, "have come back"),
-            (self.withdrawn, "stay withdrawn after an erasure"),
         ]
         told = "; ".join(f"{count:,} {words}" for count, words in counts if count)
         lines = [f"Records since {self.previous}: {told}."] if self.previous else []
+        if self.barred:
+            lines.append(f"Rows of erased people, dropped from the source: {self.barred:,}.")
+        if self.withdrawn:
+            lines.append(f"Rows that stay withdrawn after an erasure: {self.withdrawn:,}.")
         if self.waiting:
             lines.append(
                 f"{self.waiting:,} new records wait until there are {self.least_batch:,}: a "

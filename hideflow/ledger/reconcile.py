@@ -11,7 +11,7 @@ from scipy import sparse
 from hideflow.arrays import Flags, Ints
 from hideflow.information import NATS_PER_BIT
 from hideflow.ledger.intake import Intake
-from hideflow.ledger.records import Ledger
+from hideflow.ledger.records import Ledger, released_cells
 from hideflow.ledger.terms import Terms
 from hideflow.mechanisms.noise import DIGEST_BYTES, Noise, as_binary, as_bytes
 from hideflow.policy.protection import ColumnRule, Protection
@@ -64,10 +64,10 @@ class Reconciliation:
         self.last = self._own[-1].ledger if self._own else None
 
         self._latest = _latest_records(self._own, self._rows)
-        self._known = self._edited = self._withdrawn = np.zeros(self._rows, bool)
+        self._known = self._edited = np.zeros(self._rows, bool)
+        self._withdrawn = self._find_withdrawn()
         if self._latest is not None:
             self._known = self._latest["token"].is_valid().to_numpy()
-            self._withdrawn = self._known & self._latest["released"].is_null().to_numpy()
             now = as_binary(self._noise.by_cells[:, :DIGEST_BYTES])
             differs = pc.not_equal(self._latest["drawn_as"], now).fill_null(False).to_numpy()
             self._edited = differs & ~self._withdrawn
@@ -95,7 +95,7 @@ class Reconciliation:
 
     def included(self) -> Flags:
         """The rows to release now: not those that wait for a larger batch, or were withdrawn."""
-        waits = ~self._known & (np.sum(~self._known) < self._least_batch())
+        waits = ~self._known & (np.sum(~self._known & ~self._withdrawn) < self._least_batch())
         return np.asarray(~waits & ~self._withdrawn)
 
     def intake(self) -> Intake:
@@ -104,17 +104,18 @@ class Reconciliation:
         others = [m for key, ms in self._lineages.items() if key != self._terms.lineage for m in ms]
         pooled = [m.ledger.release for m in others if (m.numbers("output")[included] >= 0).any()]
         if self.last is None:
-            return Intake(new=new, pooled_with=pooled)
+            return Intake(new=new, withdrawn=self._withdrawn.sum(), pooled_with=pooled)
         stayed = (self._own[-1].places >= 0) & included
         return Intake(
             previous=self.last.release,
             new=new,
-            waiting=np.sum(~self._known) - new,
+            waiting=int(np.sum(~self._known & ~self._withdrawn)) - new,
             least_batch=self._least_batch(),
             carried=int(np.sum(self._known & included & ~self._redrawn)),
             stale=int(np.sum(self._edited & ~self._redrawn)),
             redrawn=self._redrawn.sum(),
-            removed=self.last.records.num_rows - stayed.sum(),
+            removed=np.sum(~self.last.withdrawn) - stayed.sum(),
+            purged=self.last.purged,
             returned=int(np.sum(self._known & included & ~stayed)),
             withdrawn=self._withdrawn.sum(),
             new_form=_form(self.last.terms) != _form(self._terms),
@@ -150,9 +151,19 @@ class Reconciliation:
         return replace(
             past,
             batches=np.where(drawn, batch, self._latest["batch"].fill_null(0).to_numpy()),
-            carried=_cells(self._latest),
+            carried=released_cells(self._latest),
             drawn_as=as_bytes(self._latest["drawn_as"].fill_null(bytes(DIGEST_BYTES))),
         )
+
+    def _find_withdrawn(self) -> Flags:
+        """In any lineage. Rows with no id go with their twins, which would take their place."""
+        withdrawn = np.zeros(self._rows, bool)
+        for match in (match for lineage in self._lineages.values() for match in lineage):
+            withdrawn |= np.append(match.ledger.withdrawn, False)[match.places]
+        if self._protection.id is None and withdrawn.any():
+            cells = as_binary(self._noise.by_cells[:, :DIGEST_BYTES])
+            return np.asarray(pc.is_in(cells, cells.filter(withdrawn)), bool)
+        return withdrawn
 
     def _places(self, ledger: Ledger) -> Ints | None:
         protection, earlier = self._protection, ledger.terms
@@ -220,7 +231,7 @@ class Reconciliation:
         columns = []
         for records, visible in ((first, superseded), (last, self._redrawn if own else None)):
             if visible is None or visible.any():
-                table = _cells(records).append_column("", records["batch"])
+                table = released_cells(records).append_column("", records["batch"])
                 for name, cells in zip(table.column_names, table.columns, strict=True):
                     cells = cells if visible is None else pc.if_else(visible, cells, None)
                     columns.append(encode_column(name, cells.combine_chunks(), ColumnRule()))
@@ -241,8 +252,3 @@ def _latest_records(matches: list[_Match], rows: int) -> pa.Table | None:
 
 def _form(terms: Terms) -> tuple[object, ...]:
     return terms.file_format, terms.id, terms.person, terms.release_id
-
-
-def _cells(records: pa.Table) -> pa.Table:
-    released = records["released"]
-    return pa.table(released.flatten(), names=[field.name for field in released.type])

@@ -14,6 +14,7 @@
 """
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,14 +22,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hideflow.arrays import Ints
+from hideflow.arrays import Flags, Ints
+from hideflow.errors import InputError
 from hideflow.ledger.terms import Terms
 from hideflow.mechanisms.noise import DIGEST_BYTES, Noise, as_binary
 from hideflow.sources.values import as_text
 from hideflow.table.encoded import Encoded
 from hideflow.table.past import Past
 
+LEDGER_FILE = "ledger.parquet"
+MAPPING_FILE = "mapping.npz"
 _METADATA = b"hideflow"
+_PURGED = b"hideflow purged"
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,11 @@ class Ledger:
     terms: Terms
     records: pa.Table
     mapping_file: Path
+    purged: bool = False  # an erasure rewrote it, and deleted its release
+
+    @property
+    def withdrawn(self) -> Flags:
+        return np.asarray(self.records["released"].is_null(), bool)
 
     @property
     def columns(self) -> list[str]:
@@ -47,14 +57,26 @@ class Ledger:
 
 
 def read_ledger(release: str, file: Path, mapping_file: Path) -> Ledger:
-    records = pq.ParquetFile(file).read()
-    terms = Terms.model_validate_json(records.schema.metadata[_METADATA])
-    return Ledger(release, terms, records, mapping_file)
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if mapping_file.is_file():
+            records = pq.ParquetFile(file).read()
+            terms = Terms.model_validate_json(records.schema.metadata[_METADATA])
+            return Ledger(release, terms, records, mapping_file, _PURGED in records.schema.metadata)
+    raise InputError(
+        f"The steward's files of {release} are missing or damaged, so its records could "
+        f"be drawn again. Restore {file.parent} from a backup."
+    )
 
 
-def ledger_bytes(records: pa.Table, terms: Terms) -> bytes:
+def released_cells(records: pa.Table) -> pa.Table:
+    released = records["released"]
+    return pa.table(released.flatten(), names=[field.name for field in released.type])
+
+
+def ledger_bytes(records: pa.Table, terms: Terms, *, purged: bool = False) -> bytes:
     buffer = io.BytesIO()
-    pq.write_table(records.replace_schema_metadata({_METADATA: terms.model_dump_json()}), buffer)
+    metadata = {_METADATA: terms.model_dump_json()} | ({_PURGED: "1"} if purged else {})
+    pq.write_table(records.replace_schema_metadata(metadata), buffer)
     return buffer.getvalue()
 
 

@@ -36,9 +36,7 @@ class Noise:
         return self.tokens_of([self._cells[name] for name in names])
 
     def tokens_of(self, columns: list[pa.Array]) -> Bytes:
-        digests = keyed_digests(columns, self._key)
-        groups = as_binary(digests).dictionary_encode().indices.to_numpy().astype(np.int64)
-        return np.hstack([digests, _occurrences(groups).astype("<u4")[:, None].view(np.uint8)])
+        return with_occurrences(keyed_digests(columns, self._key))
 
     def uniforms(self, purpose: str) -> Floats:
         """A number in [0, 1) for each record, independent of those for any other purpose."""
@@ -72,6 +70,11 @@ def keyed_digests(columns: list[pa.Array], key: bytes) -> Bytes:
     return np.asarray(
         np.frombuffer(digests, np.uint8).reshape(-1, DIGEST_BYTES)[rows.indices.to_numpy()]
     )
+
+
+def with_occurrences(digests: Bytes) -> Bytes:
+    groups = as_binary(digests).dictionary_encode().indices.to_numpy().astype(np.int64)
+    return np.hstack([digests, _occurrences(groups).astype("<u4")[:, None].view(np.uint8)])
 
 
 def as_binary(rows: Bytes) -> pa.Array:

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from hideflow.trail.chain import Trail
 from hideflow.trail.entry import Entry, now
+from hideflow.trail.rows import accumulated
 from hideflow.workspace.store import SNAPSHOT_SUFFIX
 
 _SNAPSHOT = re.compile(rf'"store/([0-9a-f]{{64}}\{SNAPSHOT_SUFFIX})"'.encode())
@@ -21,8 +22,12 @@ def prune(trail: Trail) -> Entry | None:
     for number in reversed(recent):
         if not stale:
             break
-        for name in _SNAPSHOT.findall(trail.file(number).read_bytes()):
+        sealed = trail.file(number).read_bytes()
+        # Rewriting a snapshot must not start its period again.
+        for name in () if b'"kind":"erased"' in sealed else _SNAPSHOT.findall(sealed):
             stale.pop(name.decode(), None)
+    for rows in accumulated(trail).values() if stale else ():
+        stale.pop(f"{rows.sha256}{SNAPSHOT_SUFFIX}", None)
     if not stale:
         return None
     removed = [trail.artifact("snapshot", file) for file in stale.values()]

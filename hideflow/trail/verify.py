@@ -118,6 +118,8 @@ def _check_artifacts(trail: Trail, chain: _Chain) -> int:
         subject = f"{artifact.path} ({artifact.name}, entry {entry.number})"
         if removal := removals.get(identity):
             chain.verdict.notes.append(f"{subject} was {removal.kind}: see entry {removal.number}.")
+        elif entry is chain.entries[-1] and (trail.incoming / artifact.sha256).exists():
+            chain.fail(f"{subject} is not yet in place. Run the interrupted command again.")
         elif not file.is_file():
             chain.fail(f"{subject} is missing.")
         elif digest(file) != artifact.sha256:

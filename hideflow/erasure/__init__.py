@@ -1,0 +1,1 @@
+"""Removing a person from a workspace, and keeping them out."""
