@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from common import SECRET, options, read_adult, timed
 
+from hideflow import hamming
 from hideflow.solve.convex import interior_point
 from hideflow.solve.joint import solve
 from hideflow.solve.problem import Distance, Problem
@@ -30,10 +31,9 @@ CASES = [
 
 def problem_for(adult, public, private):
     counts = pd.crosstab([adult[name] for name in public], adult[private])
-    codes, rows = np.array(counts.index.codes, np.int64).T, counts.sum(axis=1).to_numpy()
-    weights, blocks = np.full(len(public), 1 / len(public)), np.zeros(len(rows), np.int64)
-    distance = Distance.among(codes, weights, (None,) * len(public), blocks)
-    return Problem(rows / rows.sum(), (counts.to_numpy() / rows[:, None],), distance)
+    rows = counts.sum(axis=1).to_numpy()
+    secret = counts.to_numpy() / rows[:, None]
+    return Problem(rows / rows.sum(), (secret,), hamming(list(counts.index)))
 
 
 def time_peer(problem, goal):

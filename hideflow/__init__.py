@@ -7,12 +7,16 @@ from hideflow.errors import BlockedError, HideflowError, InputError
 
 if TYPE_CHECKING:
     from hideflow.frames import protect
-    from hideflow.solve.joint import solve_joint
+    from hideflow.solve.matrices import hamming, solve_joint
 
-__all__ = ["BlockedError", "HideflowError", "InputError", "protect", "solve_joint"]
+__all__ = ["BlockedError", "HideflowError", "InputError", "hamming", "protect", "solve_joint"]
 
 # Loaded on first use, so that the command line starts at once.
-_HOMES = {"protect": "hideflow.frames", "solve_joint": "hideflow.solve.joint"}
+_HOMES = {
+    "protect": "hideflow.frames",
+    "hamming": "hideflow.solve.matrices",
+    "solve_joint": "hideflow.solve.matrices",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.optimize import linprog
 
-from hideflow import InputError, solve_joint
+from hideflow import InputError, hamming, solve_joint
 from hideflow.solve import scan
 from hideflow.solve.joint import MAX_SYMBOLS, solve
 from hideflow.solve.problem import Distance, Problem
@@ -141,6 +141,7 @@ def test_no_distortion_and_no_need():
         (np.eye(2), FLIP, {}, "Give distortion"),
         (np.eye(2), FLIP, {"distortion": np.nan}, "at least 0"),
         (np.eye(3), FLIP, {"distortion": 0.1}, "a row for each x"),
+        ([[1, 0], [0, 0], [0, 1]], hamming([["a"], ["b"], ["c"]]), {"leakage": 0}, "must occur"),
         (-np.eye(2), FLIP, {"distortion": 0.1}, "not negative"),
         ([[1, 0], [1, 0]], FLIP, {"distortion": 0.1}, "constant"),
         (np.eye(2), [[1, 2], [2, 1]], {"distortion": 0.5}, "below 1"),
@@ -166,6 +167,7 @@ def test_reference_optima_on_adult(shared_data, columns, low, high):
     adult = pd.read_csv(shared_data / "adult" / "adult.csv", sep=";")
     counts = pd.crosstab([adult[name] for name in columns], adult["salary-class"])
     codes = np.array(counts.index.codes).T
-    solution = solve_joint(counts, (codes[:, None] != codes).mean(axis=2), distortion=0.05)
-    assert low <= solution.leakage <= high + 5e-4
-    assert 0 <= solution.gap <= 5e-4
+    for distance in (hamming(list(counts.index)), (codes[:, None] != codes).mean(axis=2)):
+        solution = solve_joint(counts, distance, distortion=0.05)
+        assert low <= solution.leakage <= high + 5e-4
+        assert 0 <= solution.gap <= 5e-4

@@ -46,10 +46,8 @@ class Distance:
     @cached_property
     def unit(self) -> float:
         """The typical cost of changing one column."""
-        typical = [
-            1.0 if table is None or not table.any() else np.median(table[table > 0])
-            for table in self.tables
-        ]
+        samples = [np.ones(1) if t is None else t[:: 1 + len(t) // 200] for t in self.tables]
+        typical = [np.median(costs[costs > 0]) if costs.any() else 1.0 for costs in samples]
         return float(np.mean(self.weights * typical))
 
     def between(self, x: Ints, y: Ints) -> Floats:

@@ -50,7 +50,7 @@ class Scanner:
             np.ascontiguousarray(distance.inputs, np.int32),
             np.ascontiguousarray(distance.outputs.T, np.int32),
             np.asarray(distance.weights, float),
-            np.concatenate([table.ravel() for table in tables]),
+            tables[0].ravel() if len(tables) == 1 else np.concatenate([t.ravel() for t in tables]),
             np.cumsum(sizes) - sizes,
             np.array([table.shape[1] for table in tables]),
             np.searchsorted(blocks, distance.input_blocks, "left"),
