@@ -71,4 +71,10 @@ class Intake(BaseModel):
             )
         if self.previous and self.new:
             return " Wait for more new rows, or leave out those that differ from the rest."
+        if self.previous and not self.redrawn:
+            return (
+                " Every row was released before with these very values, so none can be drawn more "
+                "tightly. If the audit is only inconclusive, run with --draft, then approve the "
+                "draft with --waive."
+            )
         return ""
