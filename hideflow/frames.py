@@ -65,7 +65,8 @@ def protect(
     """Release the frame with the least change that keeps the private columns within budget.
 
     The arguments are a policy's keys. Without `public`, every column with no other role is
-    public. Dates, and numbers with over 20 values, are binned unless `columns` gives a type.
+    public. Dates, and numbers with over 20 values, are binned unless `columns` gives a type;
+    categorical columns and private whole numbers never are.
 
     Each call draws afresh unless it has the same `key` (32 secret bytes), data and arguments.
     Never share two draws of the same records: together they tell far more than either.
@@ -75,8 +76,8 @@ def protect(
     """
     if key is not None and not (isinstance(key, bytes) and len(key) >= KEY_BYTES):
         raise InputError(f"key must be at least {KEY_BYTES} bytes, as from secrets.token_bytes().")
-    if not all(isinstance(name, str) for name in frame.columns):
-        raise InputError("Column names must be text. Use frame.rename(columns=str).")
+    if not (frame.columns.is_unique and all(isinstance(name, str) for name in frame.columns)):
+        raise InputError("Column names must be text, each used once. Rename the others.")
     private, keep, drop = map(_names, (private, keep, drop))
     taken = {*private, *keep, *drop, id, person}
     settings = {
@@ -95,8 +96,8 @@ def protect(
     }
     protection = parse(Protection, settings)
     check_roles(protection, list(frame.columns))
-    cells = pa.table({name: _as_array(frame, name) for name in protection.used})
-    protection = parse(Protection, settings | {"columns": _typed_rules(cells, protection)})
+    cells = pa.table({name: _as_array(frame[name]) for name in protection.used})
+    protection = parse(Protection, settings | {"columns": _typed_rules(frame, cells, protection)})
     _validate(cells, protection)
 
     table = encode(cells, protection)
@@ -133,28 +134,39 @@ def _names(names: Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _as_array(frame: pd.DataFrame, name: str) -> pa.Array:
+def _as_array(column: "pd.Series[Any]") -> pa.Array:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.astype(column.dtype.subtype)
     try:
-        array = pa.chunked_array([pa.array(frame[name], from_pandas=True)]).combine_chunks()
-        array.slice(0, 1).cast(pa.string())
-    except (pa.ArrowException, OverflowError):
+        array = pa.chunked_array([pa.array(column, from_pandas=True)]).combine_chunks()
+        array.cast(pa.string())
+    except (pa.ArrowException, OverflowError, UnicodeError):
         pass  # raising here would keep Arrow's message, which quotes the cell
     else:
         return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
-    raise InputError(f"Column {name!r} mixes types, or holds objects. Convert it with astype(str).")
+    raise InputError(
+        f"Column {column.name!r} mixes types, or holds intervals, objects or broken text. "
+        "Convert it to plain text, numbers or dates."
+    )
 
 
-def _typed_rules(cells: pa.Table, protection: Protection) -> dict[str, dict[str, Any]]:
+def _typed_rules(frame: pd.DataFrame, cells: pa.Table, protection: Protection) -> dict[str, Any]:
     rules = {name: rule.model_dump(exclude_unset=True) for name, rule in protection.columns.items()}
     for name in (*protection.public, *protection.private):
         kind, rule = cells[name].type, rules.setdefault(name, {})
-        if rule.keys() & {"type", "hierarchy", "domain"}:
+        if rule.keys() & {"type", "hierarchy", "domain"} or frame[name].dtype == "category":
             continue
+        # Private whole numbers may be codes, which bins would leave unprotected.
+        whole = pa.types.is_integer(kind) or (
+            pa.types.is_floating(kind) and (frame[name].dropna() % 1 == 0).all()
+        )
         numeric = (
             pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
         )
         if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
             rule["type"] = "date"
+        elif whole and name in protection.private:
+            continue
         elif numeric and pc.count_distinct(cells[name]).as_py() > MAX_NUMBERED_CATEGORIES:
             rule["type"] = "number"
     return rules
@@ -175,7 +187,9 @@ def _validate(cells: pa.Table, protection: Protection) -> None:
 
 def _as_frame(released: pa.Table, original: pd.DataFrame) -> pd.DataFrame:
     """With the original's types where they still fit. Categorical ones would list unseen values."""
-    data: pd.DataFrame = released.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    data: pd.DataFrame = released.to_pandas(
+        types_mapper={pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}.get
+    )
     for name in data.columns:
         dtype = original[name].dtype
         if not isinstance(dtype, pd.CategoricalDtype) and not pa.types.is_string(

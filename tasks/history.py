@@ -53,7 +53,7 @@ class Loaded:
     past: Past
 
 
-def earlier_releases(workspace: Workspace, protection: Protection) -> list[Earlier]:
+def earlier_releases(workspace: Workspace, policy: Policy) -> list[Earlier]:
     found = [
         Earlier(
             release=r.id,
@@ -62,7 +62,7 @@ def earlier_releases(workspace: Workspace, protection: Protection) -> list[Earli
         )
         for r in workspace.published()
     ]
-    return [earlier for earlier in found if bears_on(earlier.read(), protection)]
+    return [earlier for earlier in found if bears_on(earlier.read(), policy)]
 
 
 def earlier_in(workspace: Workspace, entry: Entry) -> list[Earlier]:

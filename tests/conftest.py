@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,3 +12,12 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def worker(tmp_path_factory):
+    """A process that runs the policy in each folder that it is sent, all on one server."""
+    script, home = Path(__file__).with_name("months.py"), tmp_path_factory.mktemp("home")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, script, home], **pipes) as process:
+        yield process

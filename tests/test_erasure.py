@@ -26,14 +26,6 @@ PLANTED = EVERYONE[:1].assign(record=PERSON, occupation=JOB)
 TABLE = pd.concat([PLANTED, EVERYONE[:1500]], ignore_index=True)
 
 
-@pytest.fixture(scope="module")
-def worker(tmp_path_factory):
-    script, home = Path(__file__).with_name("months.py"), tmp_path_factory.mktemp("home")
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, script, home], **pipes) as process:
-        yield process
-
-
 @pytest.fixture
 def run(worker, tmp_path, command):
     def run(table, **settings):

@@ -1,8 +1,6 @@
 """Next month's release, and other releases of the same records."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,19 +12,6 @@ from hideflow.census import census
 
 PUBLIC = ["age", "sex", "education", "marital-status", "occupation"]
 EVERYONE = census(9000)[["record", *PUBLIC, "income"]]
-
-
-@pytest.fixture(scope="module")
-def worker(tmp_path_factory):
-    command = [
-        sys.executable,
-        Path(__file__).with_name("months.py"),
-        tmp_path_factory.mktemp("home"),
-    ]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as process:
-        yield process
 
 
 @pytest.fixture
@@ -174,6 +159,22 @@ def test_an_earlier_private_column_stays_private(run):
     run(EVERYONE[:2000])
     result = run(EVERYONE[:2000], name="b", private=["sex"], public=["education", "income"])
     assert result["status"] == "blocked" and "protects 'income'" in result["reason"]
+
+
+def test_a_budget_or_a_secrets_bins_cannot_be_swapped_for_weaker_ones(run):
+    table, settings = EVERYONE[:2000], {"private": ["age"], "public": PUBLIC[1:]}
+    rows(run(table, "leakage = 0.1\n[columns.age]\nbins = [35]", **settings))
+    rebinned = run(table, "leakage = 0.1\n[columns.age]\nbins = [70]", **settings)
+    assert rebinned["status"] == "blocked" and "same type and bins" in rebinned["reason"]
+    unlimited = run(table, "distortion = 0.01\n[columns.age]\nbins = [35]", **settings)
+    assert unlimited["status"] == "blocked" and "Set leakage" in unlimited["reason"]
+
+
+def test_respelled_ids_block_and_wholly_new_records_do_not(run):
+    rows(run(EVERYONE[:3000]))
+    respelled = run(EVERYONE[:3000].astype({"record": float}))
+    assert respelled["status"] == "blocked" and "Spell the ids as before" in respelled["reason"]
+    assert len(rows(run(EVERYONE[3000:]))) == 6000
 
 
 def test_records_that_cannot_be_matched_block(run):

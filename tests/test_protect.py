@@ -148,6 +148,29 @@ def test_a_single_public_column_that_is_the_secret():
     assert 0.11 < result.audit.cost.distortion < 0.125  # 1 - H(0.11) is 0.5
 
 
+@pytest.mark.parametrize(("postcodes", "others"), [(1400, "abc"), (300, "")])
+def test_rare_categories_that_decide_the_secret_are_not_vouched_for(postcodes, others):
+    random = np.random.default_rng(0)
+    postcode, rich = random.integers(0, postcodes, 3000), random.random(postcodes) < 0.5
+    frame = pd.DataFrame({name: random.integers(0, 6, 3000) for name in others})
+    frame = frame.assign(postcode=[f"p{code}" for code in postcode], income=rich[postcode])
+    with pytest.raises(InputError, match="cannot be vouched for"):
+        protected(frame, columns={}, leakage=0.05)
+
+
+def test_private_codes_are_not_binned_and_private_bins_are_named():
+    codes = np.random.default_rng(0).integers(0, 24, 3000)
+    frame = pd.DataFrame({"a": codes % 4, "income": codes})
+    assert protected(frame, columns={}).audit.cost.cells_changed > 0.2
+    assert "the bin of 'income'" in protected(frame, columns={"income": {"bins": 2}}).summary
+
+
+def test_large_whole_numbers_survive_beside_missing_ones():
+    frame = people().assign(big=pd.array([2**63 + 1, 2**63 + 2, None] * 1000, "UInt64"))
+    result = protected(frame, keep=["big"])
+    assert result.data.big.equals(sources(result, frame).big)
+
+
 def test_no_protection_is_needed_where_nothing_predicts_the_secret():
     frame = people().assign(income=people(seed=1).income)
     result = protected(frame)
@@ -178,6 +201,7 @@ def test_rare_private_values_are_reported_and_block_when_they_are_all_there_is()
         (lambda f: f.assign(age="PLANTED"), {}, "'age', row 1 is not a number"),
         (lambda f: f, {"private": ["incme"]}, "'incme'"),
         (lambda f: f, {"public": ["age", "hours"]}, "no role"),
+        (lambda f: f.head(200), {"leakage": 0}, "cannot be vouched for"),
         (lambda f: f, {"leakage": None}, "leakage"),
         (lambda f: f, {"key": b"short"}, "32 bytes"),
         (lambda f: f.head(200), {"leakage": 0.002}, r"About 0\.\d+ is reachable"),

@@ -177,7 +177,7 @@ def test_runs_killed_at_each_stage_and_a_damaged_cache_give_one_release(used, tm
     folder = set_up(tmp_path)
     shutil.copytree(used / "w/keys", folder / "w/keys")
     shutil.copy(used / "w/hideflow-workspace.json", folder / "w")
-    stages = ["ingest", "validate", "check history", "estimate", "solve", "release", "audit"]
+    stages = ["ingest", "validate", "reconcile", "estimate", "solve", "release", "audit"]
     for stage in [*stages, "publish"]:
         with started(folder, "run", "p.toml") as process:
             wait_for(process, stage)

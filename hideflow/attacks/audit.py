@@ -39,6 +39,7 @@ class Finding(BaseModel):
 class Prior(BaseModel):
     secret: str
     accuracy: float  # of always guessing the commonest value
+    binned: bool  # so the guarantee is about its bins alone
     values: int
     rare_values: int  # those with too few rows for any attacker's success to be measured
     rare_rows: int
@@ -70,7 +71,7 @@ def audit(
     shown = read_codes(table, shipped, protection, noise, past)
     outputs = drawn_symbols(table, shown, mapping, past)
     release_id = True if past.release_id is True else protection.release_id or past.release_id
-    evidence = Evidence(table, shown, outputs, mapping, past, release_id)
+    evidence = Evidence(table, shown, outputs, mapping, noise.uniforms("folds"), past, release_id)
     findings = []
     with one_blas_thread():
         for attack in ATTACKS:
@@ -118,6 +119,10 @@ def _prior(secret: Secret, table: Encoded) -> Prior:
     return Prior(
         secret=secret.name,
         accuracy=counts.max() / table.rows,
+        binned=any(
+            c.numbers is not None and secret.name in (c.name, table.secrets[-1].name)
+            for c in table.private
+        ),
         values=len(counts),
         rare_values=len(rare),
         rare_rows=rare.sum(),

@@ -13,7 +13,7 @@ from hideflow.estimate.calibration import calibrate
 from hideflow.estimate.counts import blend, model_strength
 from hideflow.estimate.features import design_matrix
 from hideflow.estimate.models import Fit, cross_fit
-from hideflow.estimate.sample import FOLDS, Sample, folds_by_person
+from hideflow.estimate.sample import FOLDS, Sample
 from hideflow.table.encoded import Encoded
 from hideflow.table.past import Past
 
@@ -72,6 +72,7 @@ class Evidence:
     shown: Ints  # the codes that the shipped file shows for each source row
     outputs: Ints  # the same as a symbol, for the rows that were drawn now
     mapping: SparseMatrix
+    lots: Floats  # a secret number in [0, 1) for each record
     past: Past
     release_id: bool | Literal["pseudonym"]
 
@@ -85,12 +86,18 @@ class Evidence:
 
     @cached_property
     def design(self) -> SparseMatrix:
-        return design_matrix(self.table.released, self.table.tuples)
+        return design_matrix(self.table.released, self.table.tuples, self.table.labels)
 
     @cached_property
     def folds(self) -> Ints:
         """Not by tuple, unlike the steward's, so that the attackers' errors are their own."""
-        return folds_by_person(self.table, seed=1)
+        return self.folds_by(self.table.persons)
+
+    def folds_by(self, groups: Ints) -> Ints:
+        """Each group's fold follows from its records, so it lasts from one release to the next."""
+        least = np.ones(groups.max() + 1)
+        np.minimum.at(least, groups, self.lots)
+        return np.asarray((least * 2**53).astype(np.int64)[groups] % FOLDS)
 
     @cached_property
     def population(self) -> Learner:

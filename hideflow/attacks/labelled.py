@@ -12,7 +12,7 @@ from scipy import sparse
 from hideflow.arrays import Ints, SparseMatrix
 from hideflow.attacks.evidence import Evidence, Guess, Learner
 from hideflow.estimate.features import design_matrix, id_features, step_features
-from hideflow.estimate.sample import Sample, folds_by_tuple
+from hideflow.estimate.sample import Sample
 from hideflow.solve.problem import deterministic
 from hideflow.table.encoded import distinct_rows
 
@@ -43,7 +43,9 @@ def _context(evidence: Evidence) -> list[SparseMatrix]:
     table, past = evidence.table, evidence.past
     parts = [deterministic(past.batches)] if np.ptp(past.batches) else []
     if past.held:
-        parts.append(design_matrix(past.held, np.column_stack([c.codes for c in past.held])))
+        parts.append(
+            design_matrix(past.held, np.column_stack([c.codes for c in past.held]), table.labels)
+        )
     if evidence.release_id is True:
         parts += [id_features(ids) for ids in (table.ids, table.person_ids) if ids is not None]
     return parts
@@ -54,8 +56,8 @@ def _learner(
 ) -> Learner:
     table = evidence.table
     tuples, symbols = distinct_rows(codes + 1)
-    design = design_matrix(table.released, tuples - 1)
-    folds = folds_by_tuple(table, symbols, seed=2)[symbols] if by_tuple else evidence.folds
+    design = design_matrix(table.released, tuples - 1, table.labels)
+    folds = evidence.folds_by(symbols) if by_tuple else evidence.folds
     if evidence.links_rows:
         context = [*context, *_of_the_same_person(design[symbols], table.persons)]
     if context:

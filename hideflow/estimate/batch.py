@@ -20,7 +20,7 @@ def batch_distribution(table: Encoded, new: Flags) -> Floats:
     if new.all() or not new.any():
         return table.p_x
     labels = new.astype(np.int64)
-    design = design_matrix(table.released, table.tuples)
+    design = design_matrix(table.released, table.tuples, labels)
     sample = Sample(design, table.symbols, labels, folds_by_person(table, seed=3))
     fit = cross_fit(sample, TREE_DEPTH)
     weighing = calibrate([sample.held_out(fit.linear), sample.held_out(fit.trees)], labels)

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from hideflow.arrays import Floats
 from hideflow.compiled import one_blas_thread
 from hideflow.estimate.calibration import calibrate
-from hideflow.estimate.counts import blend, model_strength
+from hideflow.estimate.counts import blend, greatest_strength, model_strength
 from hideflow.estimate.features import design_matrix
 from hideflow.estimate.linear import plausible_error
 from hideflow.estimate.models import cross_fit
@@ -35,7 +35,10 @@ class Estimate:
 
     def scenarios(self, table: Encoded, count: int) -> list[Floats]:
         """More of them, drawn apart from `alternatives`, and safe for a mapping to depend on."""
-        design, totals = design_matrix(table.released, table.tuples), table.counts.sum(axis=1)
+        design, totals = (
+            design_matrix(table.released, table.tuples, table.labels),
+            table.counts.sum(axis=1),
+        )
         with one_blas_thread():
             errors = [
                 plausible_error(design, totals, self.chances, FOLDS + n) for n in range(count)
@@ -48,7 +51,10 @@ class Estimate:
 
 def estimate(table: Encoded) -> Estimate:
     """Cross-fit with folds grouped by tuple, so that no row's own secret decides its fate."""
-    design, symbols = design_matrix(table.released, table.tuples), np.arange(len(table.tuples))
+    design, symbols = (
+        design_matrix(table.released, table.tuples, table.labels),
+        np.arange(len(table.tuples)),
+    )
     folds = folds_by_tuple(table, table.symbols, seed=0)
     sample = Sample(design, table.symbols, table.labels, folds[table.symbols])
     fit = cross_fit(sample, TREE_DEPTH)
@@ -75,4 +81,17 @@ def estimate(table: Encoded) -> Estimate:
     with one_blas_thread():
         for seed, error in enumerate(errors):
             error += reliance * plausible_error(design, totals[:, 0], chances, seed)
+    errors += ~common * _unexplained(table.counts * ~common, chances, errors)
     return Estimate(chances, errors, reliance)
+
+
+def _unexplained(counts: Floats, chances: Floats, errors: Floats) -> Floats:
+    """More error, where repeated tuples depart from the estimate by more than `errors` explain."""
+    pairs = counts.sum(axis=1) * np.maximum(counts.sum(axis=1) - 1, 0)
+    shifts = softmax(np.log(chances) + errors, axis=2) - chances
+    simulated = pairs @ (shifts**2).mean(axis=0).sum(axis=1)
+    strength = greatest_strength(counts, chances)
+    observed = pairs @ (chances * (1 - chances)).sum(axis=1) / (strength + 1)
+    missed = 1 - simulated / observed if observed > simulated else 0
+    spread = np.sqrt(missed / (np.maximum(chances, 0.02) * strength + 0.25))
+    return np.random.default_rng(1).normal(0, spread, errors.shape)

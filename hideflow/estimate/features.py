@@ -4,13 +4,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
+from scipy.special import polygamma
 
 from hideflow.arrays import Floats, Ints, SparseMatrix
+from hideflow.estimate.counts import model_strength
+from hideflow.estimate.linear import RIDGE
 from hideflow.solve.problem import deterministic
 from hideflow.sources.values import as_text, try_numbers
 from hideflow.table.column import Column
+from hideflow.table.encoded import count_pairs
 
-MIN_CATEGORY_ROWS = 3
+RARE_CATEGORY_ROWS = 30
+RARE_COLUMN_SHARE = 0.05
+MANY_CATEGORIES = 50
+MAX_SCALE = 5.0
 MAX_STEPS = 16
 ID_STEPS = 32
 ID_CHARACTERS = 8  # from each end
@@ -19,28 +26,45 @@ ORDERED_SCALE = 0.5
 STEP_SCALE = 0.6
 
 
-def design_matrix(columns: list[Column], tuples: Ints) -> SparseMatrix:
+def design_matrix(columns: list[Column], tuples: Ints, labels: Ints) -> SparseMatrix:
     """A row for each tuple of codes: which category it has, and which thresholds it reaches.
 
     A code of -1, for a value that the table no longer has, gives no features.
     """
-    parts = [_or_none(features_by_code(column))[tuples[:, j]] for j, column in enumerate(columns)]
-    return sparse.hstack([sparse.csr_array(np.ones((len(tuples), 1))), *parts], format="csr")
+    parts = [sparse.csr_array(np.ones((len(tuples), 1)))]
+    for column, codes in zip(columns, tuples.T, strict=True):
+        features = _features_by_code(column, labels)
+        parts.append(sparse.vstack([features, features[:1] * 0], format="csr")[codes])
+    return sparse.hstack(parts, format="csr")
 
 
-def _or_none(features: SparseMatrix) -> SparseMatrix:
-    return sparse.vstack([features, sparse.csr_array((1, features.shape[1]))], format="csr")
-
-
-def features_by_code(column: Column) -> SparseMatrix:
-    common = np.bincount(column.codes) >= MIN_CATEGORY_ROWS
-    indicators = sparse.eye_array(column.size, format="csr")[:, common]
+def _features_by_code(column: Column, labels: Ints) -> SparseMatrix:
     placed = ~np.isnan(column.positions)
-    if placed.sum() < 3:
-        return sparse.csr_array(indicators)
+    ordered = placed.sum() >= 3
+    scales = np.maximum(
+        np.where(placed & ordered, ORDERED_SCALE, 1), _scale_of_rare(column, labels)
+    )
+    indicators = sparse.csr_array(sparse.diags_array(scales))
+    if not ordered:
+        return indicators
     steps = step_features(column.positions, column.positions[column.codes], MAX_STEPS)
-    scaled = indicators.multiply(np.where(placed, ORDERED_SCALE, 1)[:, None])
-    return sparse.csr_array(sparse.hstack([scaled, STEP_SCALE * steps], format="csr"))
+    return sparse.csr_array(sparse.hstack([indicators, STEP_SCALE * steps], format="csr"))
+
+
+def _scale_of_rare(column: Column, labels: Ints) -> float:
+    """How far to widen the prior of a column that consists of rare categories, such as postcodes.
+
+    No one category shows its effect, but together they show how large such effects are. The
+    models, and the margin for what they cannot learn, both need to know.
+    """
+    counts = count_pairs(column.codes, labels, (column.size, int(labels.max()) + 1))
+    rare = counts[counts.sum(axis=1) < RARE_CATEGORY_ROWS]
+    if rare.sum() < RARE_COLUMN_SHARE * len(labels) or len(rare) < MANY_CATEGORIES:
+        return 0.0
+    prior = counts.sum(axis=0) / len(labels)
+    strength = model_strength(rare, np.broadcast_to(prior, rare.shape))
+    variance = prior @ polygamma(1, strength * np.maximum(prior, 0.1))  # of a Dirichlet's logits
+    return float(min(np.sqrt(variance * RIDGE), MAX_SCALE))
 
 
 def step_features(positions: Floats, population: Floats, most: int) -> SparseMatrix:

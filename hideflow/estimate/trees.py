@@ -22,6 +22,8 @@ def boost(sample: Sample, base: Floats, depth: int) -> Floats:
     All folds stop at one round. Letting each stop where its own held-out rows look best
     would flatter the model, by much on a small table.
     """
+    if len(np.unique(sample.folds)) < FOLDS:
+        return np.zeros(base.shape)
     forests = [_Forest(sample, fold, base[fold], depth) for fold in range(FOLDS)]
     best, least = 0, sum(forest.loss() for forest in forests)
     with ThreadPoolExecutor(workers()) as pool:
@@ -60,8 +62,6 @@ class _Forest:
     def loss(self) -> float:
         """The held-out rows' total log loss."""
         labels = self._testing.get_label().astype(np.int64)
-        if not len(labels):
-            return 0.0
         log_chances = log_softmax(self._logits(self._testing, 0), axis=1)
         return -float(self._testing.get_weight() @ log_chances[np.arange(len(labels)), labels])
 

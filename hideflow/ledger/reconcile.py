@@ -14,6 +14,7 @@ from hideflow.ledger.intake import Intake
 from hideflow.ledger.records import Ledger, released_cells
 from hideflow.ledger.terms import Terms
 from hideflow.mechanisms.noise import DIGEST_BYTES, Noise, as_binary, as_bytes
+from hideflow.policy.file import Policy
 from hideflow.policy.protection import ColumnRule, Protection
 from hideflow.table.column import Column, encode_column
 from hideflow.table.encoded import MIN_ROWS
@@ -21,12 +22,35 @@ from hideflow.table.past import Past, Sighting
 
 # With fewer than this many nats of budget in a batch, an audit's interval is wider than the budget.
 BATCH_NATS = 16
+TELLING_ROWS = 20
 
 
-def bears_on(ledger: Ledger, protection: Protection) -> bool:
-    """Tables with no column in common, ids apart, are taken to be about different records."""
-    ours = {*protection.private, *protection.public, *protection.keep, *protection.drop}
-    return bool(ours & {*ledger.terms.private, *ledger.columns})
+def bears_on(ledger: Ledger, policy: Policy) -> bool:
+    """Only tables with nothing in common are taken to be about different records."""
+    terms = ledger.terms
+    ours = [*policy.private, *policy.public, *policy.keep, *policy.drop]
+    theirs = [*terms.private, *ledger.columns]
+    if policy.release_id and terms.release_id:  # recipients could join the two on these
+        ours, theirs = [*ours, *policy.identifiers], [*theirs, terms.id or "", terms.person or ""]
+    shared = {name.casefold() for name in ours} & {name.casefold() for name in theirs}
+    return terms.name == policy.name or bool(shared)
+
+
+def weakened(ledger: Ledger, now: Terms) -> str | None:
+    """How these terms would stop guarding what an earlier release of the same records guards."""
+    release, before = ledger.release, ledger.terms
+    for name, bins in before.private_bins.items():
+        if now.private_bins.get(name) != bins:
+            fix = "Give it the same type and bins" if name in now.private else "List it as private"
+            return (
+                f"{release} protects {name!r} for these records in a way that this policy does "
+                f"not, so it could undo that. {fix} here too."
+            )
+    if before.limits_leakage and not now.limits_leakage:
+        return f"{release} limits what these records leak. Set leakage under [budget] here too."
+    if before.person not in (None, now.person):
+        return f"{release} ties these records to people. Set person = {before.person!r} here too."
+    return None
 
 
 @dataclass(frozen=True)
@@ -191,18 +215,27 @@ class Reconciliation:
                 "Without an id, an edited record looks new and would be drawn twice. Add an id "
                 "to the earlier file, set id in the policy and run it once; then run the new one."
             )
-        exposed = [name for name in ledger.terms.private if name not in self._protection.private]
-        if exposed and ever.any():
+        if lost and gained and self._reappear(match, ~ever):
             return (
-                f"{ledger.release} protects {exposed[0]!r} for these records, and this policy does "
-                "not, so it could undo that. List the column under private here too."
+                f"{lost:,} records of {ledger.release} have gone, and rows with the same values "
+                "have come under other ids. They would be drawn twice. Spell the ids as before."
             )
-        if ever.any() and ledger.terms.person not in (None, self._protection.person):
-            return (
-                f"{ledger.release} ties these records to people. "
-                f"Set person = {ledger.terms.person!r} here too."
-            )
-        return None
+        return weakened(ledger, self._terms) if ever.any() else None
+
+    def _reappear(self, match: _Match, gained: Flags) -> bool:
+        """Whether the rows that left are back, far more fully than chance would bring them."""
+        before = as_bytes(match.ledger.records["cells"])[:, :DIGEST_BYTES]
+        everything = as_binary(np.vstack([before, self._noise.by_cells[gained, :DIGEST_BYTES]]))
+        codes = np.asarray(everything.dictionary_encode().indices, np.int64)
+        earlier, arrived = np.split(codes, [len(before)])
+        had, left, came = (
+            np.bincount(part, minlength=codes.max() + 1)
+            for part in (earlier, np.delete(earlier, match.places[match.places >= 0]), arrived)
+        )
+        unique = (had == 1) & (left == 1)
+        if unique.sum() >= TELLING_ROWS:
+            return bool((came[unique] > 0).mean() > 0.9)
+        return bool(left.sum() >= TELLING_ROWS and (left == came).all())
 
     def _least_batch(self) -> int:
         if self.last is None:

@@ -23,6 +23,8 @@ class Terms(BaseModel):
     release_id: bool | Literal["pseudonym"]
     file_format: str
     private: list[str]
+    private_bins: dict[str, str]  # a digest of how each is cut, which says what the secret is
+    limits_leakage: bool
     source_sha256: str
     edges: dict[str, list[float]] = {}
     entropy_bits: float = 0.0  # the least among the secrets
@@ -43,17 +45,22 @@ def terms_for(policy: Policy, source_sha256: str) -> Terms:
         binning,
         [policy.budget.leakage, policy.budget.distortion],
     ]
-    lineage = hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()
     return Terms(
         name=policy.name,
-        lineage=lineage,
+        lineage=_digest(shape),
         id=policy.id,
         person=policy.person,
         release_id=policy.release_id,
         file_format=policy.format,
         private=policy.private,
+        private_bins={name: _digest(binning[name]) for name in policy.private},
+        limits_leakage=policy.budget.leakage is not None,
         source_sha256=source_sha256,
     )
+
+
+def _digest(settings: object) -> str:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
 
 
 def with_edges(protection: Settings, edges: dict[str, list[float]]) -> Settings:

@@ -8,7 +8,8 @@ LIMITS = (
     "The budget bounds what the released columns together tell, on average, someone who knows "
     "nothing else about a person. Someone who knows some columns can gain more. A release cannot "
     "take back what a person's true values already tell, and it is not anonymization: most "
-    "released rows are real rows."
+    "released rows are real rows. The figures rest on an estimate of the distribution, and an "
+    "audit can refute a budget but not prove it."
 )
 
 
@@ -30,7 +31,7 @@ class Guarantee(BaseModel):
     basis: Literal["computed"] = "computed"
     leakage: float
     leakage_bits: float
-    lower_bound_bits: float  # no mapping of this distortion leaks less
+    lower_bound_bits: float  # no mapping of this distortion keeps every secret's share below this
     unprotected_bits: float
     distortion: float  # expected; the audit measures the file's
     distortion_bound: float  # no mapping of this leakage distorts less

@@ -11,6 +11,7 @@ from hideflow.estimate.conditional import Estimate
 from hideflow.information import NATS_PER_BIT
 from hideflow.mechanisms.guarantee import Guarantee, Leakage
 from hideflow.policy.protection import Budget, MappingOptions
+from hideflow.progress import progress
 from hideflow.solve.certificate import certify
 from hideflow.solve.joint import solve
 from hideflow.solve.problem import Problem
@@ -25,6 +26,8 @@ MAX_SOLVES = 5
 CLOSE_ENOUGH = 0.9
 LEAST_TARGET = 0.1  # of the budget above the floor; past that, distortion buys almost nothing
 SCENARIO_REACH = 2.0  # they cut the margin to about a half at best
+ZERO_DOUBT = 0.025  # the most margin that a budget of 0 may leave
+SCENARIO_TOLERANCE = 0.002
 MAX_SCENARIOS = 24
 MAX_SCENARIO_CELLS = 200_000
 
@@ -44,7 +47,7 @@ def plan(
     if budget.leakage is None:
         return planner.least_leakage(budget.distortion or 0)
     chosen = planner.least_distortion(budget.leakage)
-    needed = chosen.guarantee.distortion
+    needed = chosen.guarantee.distortion + planner.chance_in(chosen.guarantee.distortion)
     if budget.distortion is not None and needed > budget.distortion:
         reachable = planner.least_leakage(budget.distortion).projected
         raise InputError(
@@ -68,10 +71,14 @@ class _Planner:
             options.histograms,
         )
 
+    def chance_in(self, distortion: float) -> float:
+        """How far the file's distortion, which is what the gate reads, may pass the expected."""
+        step = self.table.distance.weights.max()
+        return float((STANDARD_ERRORS + 1) * np.sqrt(distortion * step / self.rows))
+
     def least_leakage(self, distortion: float) -> Plan:
-        # The file's distortion is a matter of chance, and it is the file that must be in budget.
-        chance = STANDARD_ERRORS * np.sqrt(distortion / self.rows / len(self.table.public))
-        return self._solve(self.problem, Goal(distortion=max(distortion - chance, distortion / 2)))
+        aim = max(distortion - self.chance_in(distortion), distortion / 2)
+        return self._solve(self.problem, Goal(distortion=aim))
 
     def least_distortion(self, budget: float) -> Plan:
         problem = self.problem
@@ -79,7 +86,7 @@ class _Planner:
         if untouched.projected <= budget:
             return untouched
         if budget == 0 and not self.table.keep:
-            return self._solve(problem, Goal(share=0))
+            return self._vouched(self._solve(problem, Goal(share=0)), budget, ZERO_DOUBT)
         floor = self._projected(problem.floors, self._margins(problem.by_block))
         if floor >= budget:
             kept = ", ".join(repr(column.name) for column in self.table.keep)
@@ -95,11 +102,15 @@ class _Planner:
             and self.options.solver == "dual"
         ):
             # The estimate's error alone breaks the budget, so hide the secret under many estimates.
+            progress.info("The table is small for this budget, so solving takes longer.")
             scenarios = self._secrets(self.estimate.scenarios(self.table, count))
             robust = replace(problem, secrets=scenarios, scales=problem.entropies)
             first = robust.least_share + (budget - floor) / 3
             best = min(best, self._search(robust, budget, first), key=lambda p: p.projected)
-        if best.projected > budget:
+        return self._vouched(best, budget, budget)
+
+    def _vouched(self, best: Plan, budget: float, limit: float) -> Plan:
+        if best.projected > limit:
             raise InputError(
                 f"leakage = {budget:g} cannot be vouched for: {self.rows:,} rows leave too "
                 f"much doubt about what the columns give away. About {_up(best.projected * 1.1)} "
@@ -145,10 +156,11 @@ class _Planner:
         return min(plans, key=lambda p: (max(p.projected, budget), p.guarantee.distortion))
 
     def _solve(self, problem: Problem, goal: Goal) -> Plan:
-        solution = solve(problem, goal, self.options.solver)
-        # Bounds on another problem say nothing of this one.
-        same = problem is self.problem
-        return self._assess(solution if same else certify(self.problem, solution.mapping, None))
+        if problem is self.problem:
+            return self._assess(solve(problem, goal, self.options.solver))
+        # Bounds on another problem say nothing of this one, so they need not be tight either.
+        mapping = solve(problem, replace(goal, tolerance=SCENARIO_TOLERANCE)).mapping
+        return self._assess(certify(self.problem, mapping, None))
 
     def _assess(self, solution: Solution) -> Plan:
         problem, margins = self.problem, self._margins(solution.mapping)

@@ -13,24 +13,36 @@ def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> 
     tries = f" This was attempt {len(decisions)}, each tighter than the last." * (
         len(decisions) > 1
     )
-    cautious = max(secret.share_with_margin for secret in guarantee.secrets)
     return [
         *lines,
         *_cost(audit, passed),
-        f"Leakage: {guarantee.leakage_bits:.4f} bits, a share of {guarantee.leakage:.3f} "
-        f"({cautious:.3f} with a margin for error), "
-        f"down from {guarantee.unprotected_bits:.4f} bits. No mapping that changes this little "
-        f"leaks under {guarantee.lower_bound_bits:.4f} bits "
-        "(computed, for the estimated distribution).",
+        _leakage(guarantee, audit),
         f"Audit: {decisions[-1].verdict}. {decisions[-1].reason}{tries}",
         f"Limits: {guarantee.limits}",
     ]
 
 
+def _leakage(guarantee: Guarantee, audit: Audit) -> str:
+    worst = max(guarantee.secrets, key=lambda secret: secret.share)
+    cautious = max(secret.share_with_margin for secret in guarantee.secrets)
+    least = f"leaks under {guarantee.lower_bound_bits:.4f} bits"
+    about = ""
+    if len(guarantee.secrets) > 1:
+        about = f" of {worst.secret!r}, the most exposed"
+        least = f"keeps every share under {guarantee.lower_bound_bits / worst.entropy_bits:.3f}"
+    refuted = any(f.gated and f.released.share.low > cautious for f in audit.findings)
+    return (
+        f"Leakage{about}: {worst.bits:.4f} bits, down from {worst.unprotected_bits:.4f}. That is a "
+        f"share of {worst.share:.3f}, or {cautious:.3f} with a margin for error. No mapping that "
+        f"changes this little {least} (computed, for the estimated distribution)."
+    ) + " Attackers learned more than that, so rely on the measured figures." * refuted
+
+
 def _secret(prior: Prior, audit: Audit) -> list[str]:
+    subject = f"the bin of {prior.secret!r}, and no finer" if prior.binned else repr(prior.secret)
     strangers = audit.strangers(prior.secret)
     lines = [
-        f"Guessing {prior.secret!r} (measured; the best of {len(strangers)} attackers):",
+        f"Guessing {subject} (measured; the best of {len(strangers)} attackers):",
         f"  with no data        right {prior.accuracy:.1%} of the time, AUC 0.500",
         f"  from the original   {_best([finding.unprotected for finding in strangers])}",
         f"  from the release    {_best([finding.released for finding in strangers])}",

@@ -51,7 +51,7 @@ def as_numbers(
 
 
 def type_advice(kind: Literal["number", "date"]) -> str:
-    return f"Write {_SPELLING[kind]}; or, if the cell means missing, list it under [read] missing."
+    return f"Write {_SPELLING[kind]}. If it means missing, clear it or use [read] missing."
 
 
 def try_numbers(
