@@ -9,6 +9,7 @@ from common import SECRET, options, read_adult, timed
 
 HIDEFLOW = Path(sys.executable).with_name("hideflow")
 AGES = {"age in 10 bins": "[columns.age]\nbins = 10\n", "age in years": ""}
+STEPS = [("whole run, as a draft", 0.05, ["--draft"]), ("another budget", 0.1, [])]
 
 
 def seconds(*command, folder=None):
@@ -23,10 +24,7 @@ if __name__ == "__main__":
     print(f"--help: {asking:.3f} s, {asking / bare:.1f}x a bare Python")
     for name, ages in AGES.items():
         with TemporaryDirectory() as folder:
-            for step, budget, flags in (
-                ("new workspace", 0.05, []),
-                ("draft of another budget", 0.1, ["--draft"]),
-            ):
+            for step, budget, flags in STEPS:
                 Path(folder, "adult.toml").write_text(
                     f'name = "adult"\nsource = "{adult}"\nprivate = ["{SECRET}"]\n'
                     f"public = {public}\n[budget]\nleakage = {budget}\n{ages}"

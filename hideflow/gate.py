@@ -90,9 +90,18 @@ def seek(
             aim = Budget(
                 leakage=factor * min(latest.projected, aim.leakage), distortion=aim.distortion
             )
+        excess = _excess(latest, budget)
         try:
             latest = attempt(aim)
         except InputError:  # no tighter mapping exists, so the last decision stands
             break
         decisions.append(decide(latest.audit, budget))
+        # Most of the excess is still there, so it comes from what no mapping of these rows changes.
+        if decisions[-1].verdict == "fail" and _excess(latest, budget) > 0.6 * excess > 0:
+            break
     return latest, decisions
+
+
+def _excess(attempt: Attempt[Candidate], budget: Budget) -> float:
+    shares = [finding.released.share.high for finding in attempt.audit.findings if finding.gated]
+    return max(shares) - (1 if budget.leakage is None else budget.leakage)
