@@ -14,8 +14,9 @@ def summary_lines(record: Record) -> list[str]:
     result, lines = record.result, record.intake.describe()
     if result is not None:
         lines += [""] * bool(lines) + summarize(result.guarantee, result.audit, result.decisions)
-    if record.obstacle and not (result and record.obstacle == result.decisions[-1].reason):
-        lines = [*lines, "", record.obstacle] if lines else [record.obstacle]
+    told = result.decisions[-1].reason if result else ""
+    if untold := (record.obstacle or "").removeprefix(told).strip():
+        lines = [*lines, "", untold] if lines else [untold]
     return lines
 
 
