@@ -7,6 +7,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from hideflow.ledger.drift import find_drift
+from hideflow.ledger.growth import grown_edges
 from hideflow.ledger.intake import Intake
 from hideflow.ledger.reconcile import Reconciliation, bears_on
 from hideflow.ledger.records import LEDGER_FILE, MAPPING_FILE, Ledger, read_ledger
@@ -93,6 +94,11 @@ def reconcile(
         terms.redrawn = comparison.last.terms.redrawn + intake.redrawn
         loaded = load(workspace, inputs, with_edges(policy, terms.edges))
         intake.drift = find_drift(loaded.table, loaded.past.new)
+        terms.edges = terms.edges | {
+            column.name: grown_edges(column, loaded.past.new).tolist()
+            for column in loaded.table.public
+            if column.name in terms.edges and policy.rule(column.name).may_grow
+        }
     return Compared(inputs=inputs, rows=included.sum(), intake=intake, obstacle=obstacle)
 
 

@@ -218,3 +218,12 @@ def test_new_rows_add_up_through_waiting_drafts_pruning_and_erasure(run, command
 def test_new_rows_keep_their_types():
     with pytest.raises(InputError, match="'id' is of type string in this file, and int64"):
         accumulate(pa.table({"id": [1]}), pa.table({"id": ["2"]}), "id")
+
+
+def test_the_tombstone_binds_a_policy_that_renames_or_drops_the_id(run, command, root):
+    rows(run(TABLE))
+    command("erase", PERSON)
+    run(TABLE.rename(columns={"record": "key"}), name="renamed", id="key", leakage=0.5)
+    anonymous = run(TABLE.drop(columns="record"), name="anonymous", id=None, leakage=0.5)
+    assert anonymous["status"] == "error" and "could not keep them out" in anonymous["reason"]
+    assert not holding(root, PERSON, JOB)

@@ -77,6 +77,17 @@ def test_records_keep_their_draw_through_growth_edits_deletion_and_return(run):
     assert rows(result).loc[first.index].equals(first) and "100 have come back" in result["text"]
 
 
+def test_later_dates_get_bins_of_their_own(run):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(4500) // 15, "D")
+    table, settings = EVERYONE[:4500].assign(day=days), {"public": ["sex", "education", "day"]}
+    policy = 'leakage = 0.1\n[columns.day]\ntype = "date"\nbins = 4'
+    first = rows(run(table[:3000], policy, release_id=True, **settings))
+    second = rows(run(table, policy, release_id=True, **settings))
+    assert second.loc[first.index].equals(first)
+    later = pd.to_datetime(second.day.drop(first.index))
+    assert (later >= days[3000]).mean() > 0.9 and later[later >= days[3000]].nunique() == 2
+
+
 def test_a_small_batch_waits(run):
     run(EVERYONE[:3000])
     waiting = run(EVERYONE[:3050])

@@ -41,8 +41,8 @@ sys.addaudithook(watch)
 """
 
 
-def people():
-    frame = census(2000)
+def people(seed=0):
+    frame = census(2000, seed)
     frame["income"] = frame.income.replace("high", f"{PLANTED}-high")
     frame["occupation"] = frame.occupation.replace("craft", f"={PLANTED}-craft")
     return frame
@@ -126,10 +126,12 @@ def test_the_same_inputs_change_nothing(steward, first):
 
 
 def test_another_budget_repeats_neither_ingest_nor_estimation(steward, first):
-    code, draft = steward.run("--draft", budget="distortion = 0.02", extra='format = "parquet"')
+    code, draft = steward.run("--draft", budget="leakage = 0.5", extra='format = "parquet"')
     assert (code, draft["status"]) == (0, "draft")
     assert draft["cached"] == ["ingest", "validate", "estimate"]
-    assert draft["distortion"] <= 0.02 and len(pd.read_parquet(draft["release"])) == 2000
+    assert (
+        draft["distortion"] < first["distortion"] and len(pd.read_parquet(draft["release"])) == 2000
+    )
     assert steward.releases() == ["manifest.json", "people-0001.csv"]
 
 
@@ -171,7 +173,7 @@ def test_a_failed_check_blocks_and_tells_no_cell(steward, first):
 
 
 def test_new_records_get_the_next_number(steward, first):
-    code, result = steward.run(table=pd.concat([people(), people().assign(record=range(2000))]))
+    code, result = steward.run(table=pd.concat([people(), people(1).assign(record=range(2000))]))
     assert (code, result["id"]) == (0, "people-0002")
 
 

@@ -36,3 +36,8 @@ def test_a_bad_cell_is_located_and_not_quoted(kind, cell):
         as_numbers(pa.array([None, cell]), "x", kind)
     assert cell not in str(caught.value)
     assert caught.value.__context__ is None
+
+
+def test_a_date_reads_the_same_as_a_timestamp():
+    days = pa.array([19000, None], pa.date32())
+    assert as_text(days.cast(pa.timestamp("us"))).equals(as_text(days))

@@ -11,7 +11,7 @@ from hideflow.sharing.result import RunResult
 WIDTH = 100
 HEADINGS = {
     "published": "Published {id}: {rows:,} rows.",
-    "unchanged": "Nothing has changed since {id}, so it stands.",
+    "unchanged": "Nothing new to release, so {id} stands. The figures are its own.",
     "draft": "Drafted {id}: {rows:,} rows. Nothing was published. Do not share a draft.",
     "blocked": "Blocked. Nothing was published.",
 }

@@ -30,8 +30,7 @@ class Tombstone(BaseModel):
     def column_in(self, policy: Policy) -> str | None:
         """Where this policy's table would name the person, if it is about the same people."""
         own, named = policy.name == self.policy, {*policy.used, *policy.drop}
-        alike = self.column in named and not named.isdisjoint(self.columns)
-        if not own and (policy.name in self.spared or not alike):
+        if not own and (policy.name in self.spared or named.isdisjoint(self.columns)):
             return None
         if self.column in policy.used:
             return self.column
@@ -40,7 +39,8 @@ class Tombstone(BaseModel):
             return renamed
         raise InputError(
             f"Someone was erased from these records by their {self.column!r}, and this policy "
-            f"could not keep them out. Set {self.role} = {self.column!r} in it."
+            f"could not keep them out. Set {self.role} = {self.column!r} in it; or, if it is about "
+            "other people, use another workspace."
         )
 
 

@@ -14,7 +14,7 @@ from hideflow.estimate.features import design_matrix
 from hideflow.estimate.linear import plausible_error
 from hideflow.estimate.models import cross_fit
 from hideflow.estimate.sample import FOLDS, Sample, folds_by_tuple
-from hideflow.table.encoded import Encoded, distinct_rows
+from hideflow.table.encoded import Encoded, count_pairs, distinct_rows
 
 COMMON_PEOPLE = 20
 TREE_DEPTH = 4
@@ -62,11 +62,12 @@ def estimate(table: Encoded) -> Estimate:
     modelled = weighing.chances([fit.linear[folds, symbols], fit.trees[folds, symbols]])
 
     # One person among many has little say, so a common tuple may speak for itself.
-    totals = table.counts.sum(axis=1, keepdims=True)
-    people = np.bincount(distinct_rows(np.column_stack([table.symbols, table.persons]))[0][:, 0])
-    common = people[:, None] >= COMMON_PEOPLE
-    strength = model_strength(table.counts, modelled)
-    chances = np.maximum(blend(table.counts * common, modelled, strength), LEAST_CHANCE)
+    votes = distinct_rows(np.column_stack([table.symbols, table.labels, table.persons]))[0]
+    counts = count_pairs(votes[:, 0], votes[:, 1], table.counts.shape)
+    totals = counts.sum(axis=1, keepdims=True)
+    common = totals >= COMMON_PEOPLE
+    strength = model_strength(counts, modelled)
+    chances = np.maximum(blend(counts * common, modelled, strength), LEAST_CHANCE)
     chances /= chances.sum(axis=1, keepdims=True)
 
     evidence = totals * common + strength
@@ -80,8 +81,8 @@ def estimate(table: Encoded) -> Estimate:
     )
     with one_blas_thread():
         for seed, error in enumerate(errors):
-            error += reliance * plausible_error(design, totals[:, 0], chances, seed)
-    errors += ~common * _unexplained(table.counts * ~common, chances, errors)
+            error += reliance * plausible_error(design, table.counts.sum(axis=1), chances, seed)
+    errors += ~common * _unexplained(counts * ~common, chances, errors)
     return Estimate(chances, errors, reliance)
 
 

@@ -51,7 +51,7 @@ class Intake(BaseModel):
             )
         for drift in self.drift:
             moved = [f"its distribution differs by {drift.shift:.0%}"] if drift.shift else []
-            unseen = [f"it has {drift.new_values} new values"] if drift.new_values else []
+            unseen = [f"{drift.new_values} of its values are new"] if drift.new_values else []
             lines.append(
                 f"Drift in {drift.column!r} of the new rows: {' and '.join(moved + unseen)}."
             )
@@ -67,7 +67,8 @@ class Intake(BaseModel):
         if self.pooled_with:
             return (
                 " To share the earlier draws, go back to that release's policy name, columns, bins "
-                "and budget. Otherwise raise this budget to cover both."
+                "and budget. To add a column, release it alone under another name. Otherwise "
+                "raise this budget to cover both."
             )
         if self.previous and self.new:
             return " Wait for more new rows, or leave out those that differ from the rest."

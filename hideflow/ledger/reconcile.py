@@ -113,7 +113,7 @@ class Reconciliation:
             return (
                 f"{self._edited.sum():,} of the {self._known.sum():,} records that were released "
                 "before now have other values. Check that ids were not reassigned, and that values "
-                "are spelled as they were."
+                "and types are as they were."
             )
         return None
 

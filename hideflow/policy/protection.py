@@ -76,6 +76,11 @@ class ColumnRule(Section):
         return self.bins if isinstance(self.bins, list) else []
 
     @property
+    def may_grow(self) -> bool:
+        """Edges that the policy lists are its own choice, and an open-ended label stays true."""
+        return not self.edges and self.release != "label"
+
+    @property
     def metric(self) -> Literal["hamming", "absolute", "squared", "hierarchy"]:
         if self.distance is not None:
             return self.distance

@@ -21,6 +21,8 @@ _SPELLING = {
 def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The one text form by which cells are compared. Missing stays null."""
     text = column.cast(pa.string())
+    if pa.types.is_timestamp(column.type):  # so that a date reads the same however it is stored
+        text = pc.replace_substring_regex(text, r" 00:00:00(\.0+)?$", "")
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
 
