@@ -1,8 +1,12 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+# An audit near its budget can go either way with the draws, so every workspace gets the same key.
+os.environ["HIDEFLOW_NOISE_KEY"] = bytes(range(32)).hex()
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +25,9 @@ def worker(tmp_path_factory):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, script, home], **pipes) as process:
         yield process
+
+
+@pytest.fixture
+def own_keys(monkeypatch):
+    """Workspaces make their keys, as they do by default."""
+    monkeypatch.delenv("HIDEFLOW_NOISE_KEY")

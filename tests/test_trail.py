@@ -23,6 +23,8 @@ from hideflow.trail.verify import verify_workspace
 from hideflow.workspace import Workspace
 from hideflow.workspace.seal import public_key, seal
 
+pytestmark = pytest.mark.usefixtures("own_keys")
+
 
 def publish(root, cells=b"cells"):
     with recording(Workspace(root)) as run:

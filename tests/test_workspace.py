@@ -9,6 +9,8 @@ import pytest
 from hideflow.errors import HideflowError, InputError
 from hideflow.workspace import Workspace, durable
 
+pytestmark = pytest.mark.usefixtures("own_keys")
+
 
 def test_location_and_privacy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
