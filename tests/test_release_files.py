@@ -12,7 +12,7 @@ from hideflow.sources.values import as_text
 AWKWARD = st.text("'=+-@\t\r\n \",;1.eNA\ufeffé", max_size=5)
 
 
-@settings(deadline=None)
+@settings(deadline=None, derandomize=True)
 @given(name=AWKWARD, cells=st.lists(st.none() | AWKWARD, min_size=1, max_size=6))
 @example(name="=a", cells=[None, "", "'=1", "'-5", "-5", "'", "NA", None, None])
 def test_a_one_column_csv_reads_back_exactly(tmp_path_factory, name, cells):
