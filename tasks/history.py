@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from hideflow.ledger.drift import find_drift
 from hideflow.ledger.growth import grown_edges
 from hideflow.ledger.intake import Intake
-from hideflow.ledger.reconcile import Reconciliation, bears_on
+from hideflow.ledger.overlap import bears_on
+from hideflow.ledger.reconcile import Reconciliation
 from hideflow.ledger.records import LEDGER_FILE, MAPPING_FILE, Ledger, read_ledger
 from hideflow.ledger.terms import Terms, terms_for, with_edges
 from hideflow.mechanisms.noise import Noise

@@ -11,10 +11,10 @@ from scipy import sparse
 from hideflow.arrays import Flags, Ints
 from hideflow.information import NATS_PER_BIT
 from hideflow.ledger.intake import Intake
+from hideflow.ledger.overlap import weakened
 from hideflow.ledger.records import Ledger, released_cells
 from hideflow.ledger.terms import Terms
 from hideflow.mechanisms.noise import DIGEST_BYTES, Noise, as_binary, as_bytes
-from hideflow.policy.file import Policy
 from hideflow.policy.protection import ColumnRule, Protection
 from hideflow.table.column import Column, encode_column
 from hideflow.table.encoded import MIN_ROWS
@@ -23,34 +23,6 @@ from hideflow.table.past import Past, Sighting
 # With fewer than this many nats of budget in a batch, an audit's interval is wider than the budget.
 BATCH_NATS = 16
 TELLING_ROWS = 20
-
-
-def bears_on(ledger: Ledger, policy: Policy) -> bool:
-    """Only tables with nothing in common are taken to be about different records."""
-    terms = ledger.terms
-    ours = [*policy.private, *policy.public, *policy.keep, *policy.drop]
-    theirs = [*terms.private, *ledger.columns]
-    if policy.release_id and terms.release_id:  # recipients could join the two on these
-        ours, theirs = [*ours, *policy.identifiers], [*theirs, terms.id or "", terms.person or ""]
-    shared = {name.casefold() for name in ours} & {name.casefold() for name in theirs}
-    return terms.name == policy.name or bool(shared)
-
-
-def weakened(ledger: Ledger, now: Terms) -> str | None:
-    """How these terms would stop guarding what an earlier release of the same records guards."""
-    release, before = ledger.release, ledger.terms
-    for name, bins in before.private_bins.items():
-        if now.private_bins.get(name) != bins:
-            fix = "Give it the same type and bins" if name in now.private else "List it as private"
-            return (
-                f"{release} protects {name!r} for these records in a way that this policy does "
-                f"not, so it could undo that. {fix} here too."
-            )
-    if before.limits_leakage and not now.limits_leakage:
-        return f"{release} limits what these records leak. Set leakage under [budget] here too."
-    if before.person not in (None, now.person):
-        return f"{release} ties these records to people. Set person = {before.person!r} here too."
-    return None
 
 
 @dataclass(frozen=True)
