@@ -83,7 +83,7 @@ def _read_csv(
     database: duckdb.DuckDBPyConnection,
     source: Path,
     options: ReadOptions,
-    protection: Protection,
+    protection: Protection | None,
     scratch: Path,
 ) -> pa.Table:
     text = read_text(
@@ -99,7 +99,8 @@ def _read_csv(
         "Remove anything above the header, or set [read] delimiter.",
     )
     names = next(split_rows(text, delimiter, source.name))
-    check_roles(protection, names)
+    if protection:
+        check_roles(protection, names)
     decoded = scratch / "decoded.csv"
     decoded.write_text(text, encoding="utf-8")
     table = _fetch(
@@ -131,7 +132,7 @@ def _ends_in_total(column: pa.ChunkedArray) -> bool:
 
 
 def _read_parquet(
-    database: duckdb.DuckDBPyConnection, source: Path, protection: Protection
+    database: duckdb.DuckDBPyConnection, source: Path, protection: Protection | None
 ) -> pa.Table:
     complaint = f"{source.name} is not a whole Parquet file. Export it again."
     names = None
@@ -140,7 +141,8 @@ def _read_parquet(
         names = pq.read_schema(source).names
     if names is None:
         raise InputError(complaint)
-    check_roles(protection, names)
+    if protection:
+        check_roles(protection, names)
     return _fetch(database, "read_parquet", source, complaint).rename_columns(names)
 
 
