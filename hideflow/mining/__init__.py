@@ -1,0 +1,1 @@
+"""Frequent itemsets, for association rules and emerging patterns."""

@@ -1,0 +1,210 @@
+"""The search for frequent itemsets.
+
+Each item in turn, with the items more frequent than it, is a small problem of its own: only the
+rows that hold it count, so their bitsets are short even in sparse data. Within it the search is
+Zaki's Eclat. An item that all of a set's rows hold is never intersected: it doubles the subtree.
+
+The result is a tree. A node's row holds its parent, the item that it adds and its counts by class.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hideflow.arrays import Ints
+from hideflow.compiled import kernel
+
+Words = NDArray[np.uint64]
+PARENT, ITEM, COUNTS = 0, 1, 2
+EXPLODED = -1
+DEEPEST = 64
+
+
+@kernel
+def search(
+    starts: Ints,
+    items: Ints,
+    item_count: int,
+    class_starts: Ints,
+    support: Ints,
+    longest: int,
+    tree: NDArray[np.int32],
+) -> int:
+    """Fill `tree` and return its size, or EXPLODED. Rows are sorted by class."""
+    classes = len(support)
+    counts = np.zeros((item_count, classes), np.int64)
+    for group in range(classes):
+        for entry in range(starts[class_starts[group]], starts[class_starts[group + 1]]):
+            counts[items[entry], group] += 1
+    frequent = np.flatnonzero((counts >= support).sum(axis=1))
+    totals = counts.sum(axis=1)
+    ranked = frequent[np.argsort(-totals[frequent], kind="mergesort")]
+
+    cursor = np.full(item_count, -1)
+    filled = 0
+    for item in ranked:
+        cursor[item] = filled
+        filled += totals[item]
+    holders = np.empty(filled, np.int32)
+    for row in range(len(starts) - 1):
+        for item in items[starts[row] : starts[row + 1]]:
+            if cursor[item] >= 0:
+                holders[cursor[item]] = row
+                cursor[item] += 1
+
+    # Row r has met the ranks in seen[starts[r]:ends[r]], all more frequent than the current one.
+    seen, ends = np.empty(len(items), np.int32), starts[:-1].copy()
+    together = np.zeros((classes, len(ranked)), np.int64)
+    slots = np.empty(len(ranked), np.int64)
+    size = 0
+    for rank, item in enumerate(ranked):
+        if size == len(tree):
+            return EXPLODED
+        rows = holders[cursor[item] - totals[item] : cursor[item]]
+        bounds = np.zeros(classes + 1, np.int64)
+        together[:, :rank] = 0
+        first = 0
+        for group in range(classes):
+            bounds[group + 1] = bounds[group] + (counts[item, group] + 63) // 64
+            tally = together[group]
+            for row in rows[first : first + counts[item, group]]:
+                for entry in range(starts[row], ends[row]):
+                    tally[seen[entry]] += 1
+            first += counts[item, group]
+
+        # Rare partners come first, and the last slot collects the bits of all the others.
+        partners = np.empty(rank, np.int64)
+        found = 0
+        slots[:rank] = -1
+        for other in range(rank - 1, -1, -1):
+            for group in range(classes):
+                if together[group, other] >= support[group]:
+                    partners[found], slots[other] = ranked[other], found
+                    found += 1
+                    break
+        bits = np.zeros((found + 1, bounds[-1]), np.uint64)
+        first = 0
+        for group in range(classes):
+            for index in range(counts[item, group]):
+                row = rows[first + index]
+                if found:
+                    word, bit = bounds[group] + index // 64, np.uint64(1) << np.uint64(index % 64)
+                    for entry in range(starts[row], ends[row]):
+                        bits[slots[seen[entry]], word] |= bit
+                seen[ends[row]] = rank
+                ends[row] += 1
+            first += counts[item, group]
+
+        tree[size, PARENT], tree[size, ITEM] = -1, item
+        for group in range(classes):
+            tree[size, COUNTS + group] = counts[item, group]
+        size = _descend(bits, partners[:found], bounds, support, longest, tree, size)
+        if size == EXPLODED:
+            return EXPLODED
+    return size
+
+
+@kernel
+def _descend(
+    bits: Words,
+    partners: Ints,
+    bounds: Ints,
+    support: Ints,
+    longest: int,
+    tree: NDArray[np.int32],
+    root: int,
+) -> int:
+    """Add every frequent extension of node `root`, the last in the tree, and return the size."""
+    classes, width = len(support), len(partners) + 1
+    # Level d lists the extensions of the node at depth d. Level 0 offers all rows to the partners.
+    levels = [bits]
+    members = np.empty((DEEPEST, width), np.int64)
+    counts = np.empty((DEEPEST, width, classes), np.int64)
+    perfect = np.empty((DEEPEST, width), np.int64)
+    sizes, perfects = np.zeros(DEEPEST, np.int64), np.zeros(DEEPEST, np.int64)
+    nodes, turns = np.empty(DEEPEST, np.int64), np.zeros(DEEPEST, np.int64)
+    members[0, : width - 1], sizes[0], turns[0] = partners, width - 1, -1
+    bits[-1] = ~np.uint64(0)
+    size, depth, entering = root + 1, 1, True
+    nodes[1] = root
+    while depth:
+        node = nodes[depth]
+        if entering:
+            sizes[depth] = perfects[depth] = turns[depth] = 0
+            if depth == len(levels):
+                levels.append(np.empty_like(bits))
+            above, here, turn = levels[depth - 1], levels[depth], turns[depth - 1]
+            for other in range(turn + 1, sizes[depth - 1] if depth < longest else 0):
+                slot, often, always = sizes[depth], False, longest >= DEEPEST
+                for group in range(classes):
+                    count = _intersect(
+                        above[turn], above[other], here[slot], bounds[group], bounds[group + 1]
+                    )
+                    counts[depth, slot, group] = count
+                    often |= count >= support[group]
+                    always &= count == tree[node, COUNTS + group]
+                if always:
+                    perfect[depth, perfects[depth]] = members[depth - 1, other]
+                    perfects[depth] += 1
+                elif often:
+                    members[depth, slot] = members[depth - 1, other]
+                    sizes[depth] += 1
+        turn = turns[depth]
+        entering = turn < sizes[depth]
+        if entering:
+            # All subsets of a frequent set are frequent, so depth alone can prove an explosion.
+            if size == len(tree) or 1 << depth > len(tree):
+                return EXPLODED
+            tree[size, PARENT], tree[size, ITEM] = node, members[depth, turn]
+            for group in range(classes):
+                tree[size, COUNTS + group] = counts[depth, turn, group]
+            depth += 1
+            nodes[depth] = size
+            size += 1
+            continue
+        for index in range(perfects[depth]):
+            block = size - node
+            if size + block > len(tree):
+                return EXPLODED
+            for source in range(node, size):
+                for field in range(COUNTS + classes):
+                    tree[source + block, field] = tree[source, field]
+                tree[source + block, PARENT] += block
+            tree[size, PARENT], tree[size, ITEM] = node, perfect[depth, index]
+            size += block
+        depth -= 1
+        turns[depth] += 1
+    return size
+
+
+@kernel
+def _intersect(left: Words, right: Words, both: Words, first: int, last: int) -> int:
+    total = np.uint64(0)
+    for index in range(np.uint64(first), np.uint64(last)):
+        word = both[index] = left[index] & right[index]
+        # LLVM turns these lines into the processor's bit count.
+        word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
+        pairs = np.uint64(0x3333333333333333)
+        word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
+        word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+        total += (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
+    return int(np.int64(total))
+
+
+@kernel
+def spell_out(tree: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Each node's items in rising order, padded with -1. A parent precedes its children."""
+    lengths = np.ones(len(tree), np.int32)
+    widest = 1
+    for node in range(len(tree)):
+        if tree[node, PARENT] >= 0:
+            lengths[node] += lengths[tree[node, PARENT]]
+            widest = max(widest, lengths[node])
+    sets = np.full((len(tree), widest), -1, np.int32)
+    for node in range(len(tree)):
+        parent, item, place = tree[node, PARENT], tree[node, ITEM], 0
+        for index in range(lengths[node] - 1):
+            other = sets[parent, index]
+            sets[node, index + (other > item)] = other
+            place += other < item
+        sets[node, place] = item
+    return sets

@@ -1,0 +1,71 @@
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from hideflow.mining.itemsets import ExplosionError, mine
+from hideflow.mining.transactions import Transactions
+
+
+def random_baskets(seed):
+    random = np.random.default_rng(seed)
+    held = random.random((random.integers(1, 200), 8)) < random.random(8)
+    held[:, 1] |= held[:, 0]  # items that imply others take a path of their own
+    held[:, 5] = held[:, 4]
+    return [np.flatnonzero(row).tolist() for row in held]
+
+
+def count_subsets(baskets):
+    return Counter(
+        subset
+        for basket in baskets
+        for length in range(1, len(basket) + 1)
+        for subset in combinations(basket, length)
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("longest", [None, 1, 3])
+def test_itemsets_equal_brute_force(seed, longest):
+    baskets = random_baskets(seed)
+    support = 1 + seed * len(baskets) // 30
+    found = mine(Transactions.from_lists(baskets), support, longest=longest)
+    assert sorted(zip(found.tuples(), found.counts, strict=True)) == sorted(
+        (subset, count)
+        for subset, count in count_subsets(baskets).items()
+        if count >= support and len(subset) <= (longest or 8)
+    )
+    assert (found.find(found.items) == np.arange(len(found))).all()
+    assert found.find(np.array([[0, 9, -1, -1, -1, -1, -1, -1, -1, -1], range(10)])).max() == -1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_itemset_frequent_in_any_class_has_counts_for_all(seed):
+    baskets, support = random_baskets(seed), [3, 12, 7]
+    classes = np.random.default_rng(seed).integers(0, 3, len(baskets))
+    counters = [
+        count_subsets(b for b, c in zip(baskets, classes, strict=True) if c == k) for k in range(3)
+    ]
+    every = {subset: [counter[subset] for counter in counters] for subset in count_subsets(baskets)}
+    found = mine(Transactions.from_lists(baskets), support, classes)
+    assert dict(zip(found.tuples(), found.class_counts.tolist(), strict=True)) == {
+        subset: counts for subset, counts in every.items() if (np.array(counts) >= support).any()
+    }
+
+
+def test_codes_become_items_column_by_column():
+    found = mine(Transactions.from_codes(np.array([[0, 1], [0, 1], [1, -1]]), [2, 3]), 2)
+    assert sorted(found.tuples()) == [(0,), (0, 3), (3,)]
+
+
+def test_no_rows_and_no_items_give_no_itemsets():
+    assert len(mine(Transactions.from_lists([[], []]), 1)) == 0
+    assert len(mine(Transactions.from_lists([]), 1)) == 0
+
+
+def test_an_explosion_is_refused_with_a_support_that_works():
+    rows = Transactions.from_lists([range(100)] * 5 + [range(3)] * 20)
+    with pytest.raises(ExplosionError, match="Raise it to 6 or more"):
+        mine(rows, 2)
+    assert len(mine(rows, 6)) == 7
