@@ -1,0 +1,125 @@
+"""The attacker wants the true numbers back, and filters the release to get them.
+
+An error is ‖guess − truth‖ / ‖truth‖ with every column in standard units: 0 is an exact copy,
+and 1 is no better than guessing each column's mean.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from hideflow.arrays import Floats, Ints
+from hideflow.attacks.scores import Interval, Z
+from hideflow.compiled import one_blas_thread
+from hideflow.numeric.filters import Filters, Original
+from hideflow.numeric.moments import filled
+
+
+class Recovery(BaseModel):
+    """One attacker's result. The bounds are proved, for a spectral filter on complete data."""
+
+    attacker: str
+    error: Interval
+    k: int | None = None
+    lower_bound: float | None = None  # binds only estimates of rank k
+    upper_bound: float | None = None
+
+
+class Reconstruction(BaseModel):
+    basis: Literal["measured"] = "measured"
+    attackers: list[Recovery]
+    noise_known: bool
+    noise_level: float  # its standard deviation in standard units, as given or as estimated
+    columns: dict[str, float]  # the strongest attacker's error in each column that varies
+
+    @property
+    def strongest(self) -> Recovery:
+        return min(self.attackers, key=lambda found: found.error.value)
+
+    @property
+    def error(self) -> Interval:
+        """The least of each limit over all attackers, which is what a gate must read."""
+        errors = [found.error for found in self.attackers]
+        low, high = min(e.low for e in errors), min(e.high for e in errors)
+        return Interval(value=self.strongest.error.value, low=low, high=high)
+
+
+def reconstruct(
+    original: Floats,
+    released: Floats,
+    noise: Floats | None = None,
+    persons: Ints | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    clues: Floats | None = None,
+) -> tuple[Reconstruction | None, Floats]:
+    """Every attacker's error, and the strongest one's guess at `original`.
+
+    The matrices have the same rows and columns, with NaN for missing; the guess is missing
+    where the release is. `noise` is the noise's covariance in the columns' own units, `persons`
+    numbers each row's person from 0, and `clues` holds anything else that a recipient sees of
+    each row. There is no result where no column varies.
+    """
+    known = Original(original, persons)
+    if not known.units.spread.any():
+        return None, released
+    return attack(known, released, noise, names=names, clues=clues)
+
+
+def attack(
+    original: Original,
+    released: Floats,
+    noise: Floats | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    clues: Floats | None = None,
+) -> tuple[Reconstruction, Floats]:
+    with one_blas_thread():
+        filters = Filters(original, released, noise, clues)
+        errors, by_column, last = _score(filters)
+        best = min(errors, key=lambda name: errors[name].value)
+        filtered = np.empty(released.shape)
+        for rows in filters.blocks:
+            guesses = last if rows is filters.blocks[-1] else filters.guesses(rows)
+            filtered[rows] = original.units.natural(guesses[best])
+        filtered[~np.isfinite(released)] = np.nan
+        found = []
+        for name, error in errors.items():
+            k, low, high = filters.facts(name)
+            found.append(
+                Recovery(attacker=name, error=error, k=k, lower_bound=low, upper_bound=high)
+            )
+    varying = [names[j] if names else str(j) for j in np.flatnonzero(original.units.spread)]
+    result = Reconstruction(
+        attackers=found,
+        noise_known=noise is not None,
+        noise_level=np.sqrt(np.diag(filters.spectrum.noise).mean()),
+        columns=dict(zip(varying, by_column[best], strict=True)),
+    )
+    return result, filtered
+
+
+def _score(filters: Filters) -> tuple[dict[str, Interval], dict[str, Floats], dict[str, Floats]]:
+    """Each filter's error, overall and by column, and its guess at the last block."""
+    persons = filters.original.persons
+    by_row: dict[str, Floats] = {}
+    by_column: dict[str, Floats] = {}
+    for rows in filters.blocks:
+        truth, guesses = filters.original.truth(rows), filters.guesses(rows)
+        for name, guess in (guesses | {"mean": np.zeros(1)}).items():
+            squares = filled(guess - truth) ** 2
+            by_row.setdefault(name, np.zeros(len(persons)))[rows] = squares.sum(axis=1)
+            by_column[name] = by_column.get(name, 0) + squares.sum(axis=0)
+    sizes, totals = by_row.pop("mean"), by_column.pop("mean")
+    errors = {name: _interval(squares, sizes, persons) for name, squares in by_row.items()}
+    return errors, {name: np.sqrt(sums / totals) for name, sums in by_column.items()}, guesses
+
+
+def _interval(squares: Floats, sizes: Floats, persons: Ints) -> Interval:
+    """By the delta method for a ratio. One person's rows count as one observation."""
+    ratio = squares.sum() / sizes.sum()
+    reach = Z * np.linalg.norm(np.bincount(persons, squares - ratio * sizes)) / sizes.sum()
+    value, low, high = np.sqrt([ratio, max(ratio - reach, 0), ratio + reach])
+    return Interval(value=value, low=low, high=high)

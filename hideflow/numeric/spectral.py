@@ -1,0 +1,112 @@
+"""Filters that need only the release: keep the directions that stand out from the noise.
+
+After Guo, Wu and Li, "On the Lower Bound of Reconstruction Error for Spectral Filtering Based
+Privacy Preserving Data Mining". Projecting on the covariance's first k eigenvectors is the same
+as truncating the centred release's SVD, and needs one pass over the rows in place of all at once.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hideflow.arrays import Floats
+from hideflow.numeric.moments import Moments, principal_axes
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    moments: Moments
+    values: Floats
+    vectors: Floats
+    noise: Floats  # its covariance
+
+    @classmethod
+    def of(cls, release: Moments, noise: Floats | None = None) -> "Spectrum":
+        """Unknown noise is taken to be independent and alike in all columns, and estimated."""
+        values, vectors = principal_axes(release.covariance)
+        if noise is None:
+            noise = noise_variance(values, release.rows, len(vectors)) * np.eye(len(vectors))
+        return cls(release, values, vectors, noise)
+
+    @cached_property
+    def _noise_values(self) -> Floats:
+        return principal_axes(self.noise)[0]
+
+    @property
+    def edge(self) -> float:
+        """λ_V = (√λ_max + √(trace / n))², the random-matrix bound on the noise's eigenvalues.
+
+        For independent noise of variance v this is Marchenko and Pastur's v (1 + √(d / n))².
+        """
+        values = self._noise_values
+        return float(
+            (values.max(initial=0) ** 0.5 + (values.sum() / self.moments.rows) ** 0.5) ** 2
+        )
+
+    def rank(self, strategy: int) -> int:
+        """Strategy 1 keeps eigenvalues of at least λ_V, and strategy 2 those of at least 2 λ_V."""
+        return int((self.values >= strategy * self.edge).sum())
+
+    def project(self, rows: Floats, k: int) -> Floats:
+        basis, mean = self.vectors[:, :k], self.moments.mean
+        projected = (rows @ basis) @ basis.T
+        projected += mean - basis @ (mean @ basis)
+        return projected
+
+    def wiener(self, rows: Floats) -> Floats:
+        return (rows - self.moments.mean) @ self._gain + self.moments.mean
+
+    @cached_property
+    def _gain(self) -> Floats:
+        """Shrinks each direction by the noise's share q of it: to 1 − q when rows are many.
+
+        With β columns a row, it is Gavish and Donoho's √((1 − (1 + β) q)² − 4 β q²), from
+        "Optimal Shrinkage of Singular Values", which allows for chance in the directions.
+        """
+        whiten, colour = self.vectors / self.values**0.5, self.vectors * self.values**0.5
+        shares, turn = np.linalg.eigh(whiten.T @ self.noise @ whiten)
+        beta = len(self._noise_values) / self.moments.rows
+        squared = (1 - (1 + beta) * shares) ** 2 - 4 * beta * shares**2
+        gains = np.sqrt(np.where(shares * (1 + beta**0.5) ** 2 < 1, squared, 0).clip(0, 1))
+        return np.asarray((whiten @ turn * gains) @ (colour @ turn).T)
+
+
+def noise_variance(values: Floats, rows: int, columns: int) -> float:
+    """The level of the longest run of last eigenvalues that is no wider than noise would be."""
+    longer = max(rows - 1, columns)
+    for k in range(len(values)):
+        level = values[k:].mean()
+        if values[k] <= level * (1 + ((len(values) - k) / (longer - k)) ** 0.5) ** 2:
+            return float(level * rows / (longer - k))
+    return 0.0
+
+
+def error_bounds(pair: Moments, k: int) -> tuple[float, float | None]:
+    """Bounds on the relative error of the rank-k projection, from the moments of [U, Ũ].
+
+    The lower is ‖U − U_k‖, and binds only estimates of rank k. With V = Ũ − U, E = ŨᵀŨ − UᵀU
+    and P the projection on U's first k axes, the upper is
+
+        ‖Ũ‖ 2‖E‖ / (λ̃_k − λ_{k+1} − ‖E‖₂ − √2 ‖E‖) + √(‖VP‖² + ‖U − U_k‖²),
+
+    where its denominator is positive. The paper's leaves out λ_{k+1} and ‖U − U_k‖, so it
+    holds only for data of rank k.
+    """
+    (original, cross), (_, release) = (np.hsplit(half, 2) for half in np.vsplit(pair.covariance, 2))
+    values, vectors = principal_axes(original)
+    total, tail = values.sum(), values[k:].sum()
+    lower = float(np.sqrt(tail / total))
+    if k == 0:
+        return lower, None
+    change = np.linalg.eigvalsh(release - original)
+    size = np.linalg.norm(change)
+    gap = np.linalg.eigvalsh(release)[-k] - values[k:].max(initial=0)
+    room = gap - np.abs(change).max() - np.sqrt(2) * size
+    if room <= 0:
+        return lower, None
+    noise, basis = release + original - cross - cross.T, vectors[:, :k]
+    passed = max((noise @ basis * basis).sum(), 0)
+    centred = np.sqrt(np.trace(release)) * 2 * size / room + np.sqrt(passed + tail)
+    offset = np.linalg.norm(np.subtract(*np.split(pair.mean, 2)))
+    return lower, float(np.hypot(centred, offset) / np.sqrt(total))
