@@ -136,7 +136,7 @@ def _descend(
             for other in range(turn + 1, sizes[depth - 1] if depth < longest else 0):
                 slot, often, always = sizes[depth], False, longest >= DEEPEST
                 for group in range(classes):
-                    count = _intersect(
+                    count = intersect(
                         above[turn], above[other], here[slot], bounds[group], bounds[group + 1]
                     )
                     counts[depth, slot, group] = count
@@ -177,7 +177,7 @@ def _descend(
 
 
 @kernel
-def _intersect(left: Words, right: Words, both: Words, first: int, last: int) -> int:
+def intersect(left: Words, right: Words, both: Words, first: int, last: int) -> int:
     total = np.uint64(0)
     for index in range(np.uint64(first), np.uint64(last)):
         word = both[index] = left[index] & right[index]
