@@ -8,10 +8,10 @@ from pathlib import Path
 from prefect import flow
 
 from hideflow.gate import Attempt, Decision, seek
+from hideflow.guarantee import Guarantee
 from hideflow.ledger.terms import with_edges
-from hideflow.mechanisms.guarantee import Guarantee
+from hideflow.policy.budget import Aim
 from hideflow.policy.file import Policy, load_policy
-from hideflow.policy.protection import Budget
 from hideflow.report.record import Record, Result
 from hideflow.sharing.drafts import draft_id
 from hideflow.sharing.origin import Origin
@@ -74,8 +74,9 @@ def _run(run: Run, policy: Policy, file: Path, draft: bool) -> tuple[RunResult, 
     for known in earlier:
         run.keep(f"ledger of {known.release}", known.ledger)
         run.keep(f"mapping of {known.release}", known.mapping)
+    regime = choose_regime(workspace, ingested.snapshot, policy).value.regime
     compared = reconcile(
-        workspace, ingested.snapshot, policy, ingested.source_sha256, earlier
+        workspace, ingested.snapshot, policy, ingested.source_sha256, regime, earlier
     ).value
     compared.intake.barred = ingested.barred
     record.intake, record.obstacle, record.rows = compared.intake, compared.obstacle, compared.rows
@@ -84,7 +85,6 @@ def _run(run: Run, policy: Policy, file: Path, draft: bool) -> tuple[RunResult, 
     if compared.intake.changes_nothing:
         return describe_unchanged(workspace, policy, compared.intake), None
 
-    regime = choose_regime(workspace, policy, compared.rows).value
     last, decisions = build(workspace, compared.inputs, policy, run.note)
     candidate, guarantee = last.candidate
     record.result = Result(
@@ -106,11 +106,11 @@ def build(
 ) -> tuple[Attempt[tuple[Candidate, Guarantee]], list[Decision]]:
     """From the rows to an audited candidate. `note` gets each file's name, digest and parents."""
     policy = with_edges(policy, inputs.terms.edges)
-    estimated = estimate(workspace, inputs.table, policy).value
+    estimated = estimate(workspace, inputs.table, policy, inputs.regime).value
     note("estimate", estimated.sha256, "snapshot", "policy")
     ledgers = [f"ledger of {known.release}" for known in inputs.earlier]
 
-    def attempt(aim: Budget) -> Attempt[tuple[Candidate, Guarantee]]:
+    def attempt(aim: Aim) -> Attempt[tuple[Candidate, Guarantee]]:
         solved = solve(workspace, inputs, estimated, policy, aim).value
         candidate = release(workspace, inputs, solved, policy).value
         audited = audit(workspace, inputs, candidate, policy).value

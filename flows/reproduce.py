@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from hideflow.flows.release import build
 from hideflow.tasks.history import earlier_in, reconcile
+from hideflow.tasks.regime import choose_regime
 from hideflow.tasks.stage import discreet
 from hideflow.trail.chain import Trail
 from hideflow.trail.policy import stored_policy
@@ -26,7 +27,11 @@ def reproduce_flow(workspace_folder: Path, number: int) -> Rebuilt:
         snapshot = workspace.store.put_file(workspace.root / str(entry.artifact("snapshot").path))
         policy = stored_policy(workspace, entry)
         earlier = earlier_in(workspace, entry)
-        compared = reconcile(workspace, snapshot, policy, entry.artifact("source").sha256, earlier)
+        regime, source = (
+            choose_regime(workspace, snapshot, policy).value.regime,
+            entry.artifact("source"),
+        )
+        compared = reconcile(workspace, snapshot, policy, source.sha256, regime, earlier)
         build(
             workspace,
             compared.value.inputs,

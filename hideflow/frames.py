@@ -9,21 +9,22 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hideflow.arrays import Ints, SparseMatrix
-from hideflow.attacks.audit import Audit, audit
+from hideflow.arrays import Ints, SparseMatrix, as_sparse
+from hideflow.attacks.results import Audit
 from hideflow.errors import BlockedError, InputError
-from hideflow.estimate.conditional import estimate
 from hideflow.gate import Attempt, seek
-from hideflow.mechanisms.draw import draw
-from hideflow.mechanisms.guarantee import Guarantee
-from hideflow.mechanisms.mapping import Plan, plan
-from hideflow.mechanisms.noise import Noise
+from hideflow.guarantee import Guarantee
+from hideflow.mechanisms.interface import Plan
+from hideflow.mechanisms.regime import choose_regime
+from hideflow.mechanisms.registry import mechanism_for
+from hideflow.mechanisms.review import review
+from hideflow.policy.budget import Aim
 from hideflow.policy.parsing import parse
-from hideflow.policy.protection import Budget, Protection
+from hideflow.policy.protection import Protection
 from hideflow.policy.roles import check_roles
 from hideflow.report.summary import summarize
-from hideflow.table.encoded import encode
-from hideflow.table.past import Past
+from hideflow.table.job import Job
+from hideflow.table.shipping import ship
 
 KEY_BYTES = 32
 MAX_NUMBERED_CATEGORIES = 20
@@ -38,8 +39,8 @@ class Protected:
     audit: Audit
     summary: str
     source_rows: Ints  # the position in the frame of each released row
-    mapping: SparseMatrix  # P(y|x), with a row and a column for each row of `tuples`
-    tuples: pd.DataFrame
+    mapping: "SparseMatrix | None"  # P(y|x), with a row and a column for each row of `tuples`
+    tuples: pd.DataFrame | None
 
     def __repr__(self) -> str:
         return self.summary
@@ -48,9 +49,10 @@ class Protected:
 def protect(
     frame: pd.DataFrame,
     *,
-    private: Sequence[str],
+    private: Sequence[str] = (),
     leakage: float | None = None,
     distortion: float | None = None,
+    correlation: float | None = None,
     public: Sequence[str] | None = None,
     keep: Sequence[str] = (),
     drop: Sequence[str] = (),
@@ -61,10 +63,12 @@ def protect(
     histograms: bool = True,
     solver: Literal["dual", "cvxpy"] = "dual",
     key: bytes | None = None,
+    **sections: Any,
 ) -> Protected:
     """Release the frame with the least change that keeps the private columns within budget.
 
-    The arguments are a policy's keys. Without `public`, every column with no other role is
+    The arguments are a policy's keys, such as `mechanism`, and its sections as dictionaries.
+    Without `public`, every column with no other role is
     public. Dates, and numbers with over 20 values, are binned unless `columns` gives a type;
     categorical columns and private whole numbers never are.
 
@@ -90,43 +94,39 @@ def protect(
         "id": id,
         "person": person,
         "release_id": release_id,
-        "budget": {"leakage": leakage, "distortion": distortion},
+        "budget": {"leakage": leakage, "distortion": distortion, "correlation": correlation},
         "columns": dict(columns or {}),
-        "mapping": {"histograms": histograms, "solver": solver},
-    }
+        "mapping": {"histograms": histograms, "solver": solver} | sections.pop("mapping", {}),
+    } | sections
     protection = parse(Protection, settings)
     check_roles(protection, list(frame.columns))
-    cells = pa.table({name: _as_array(frame[name]) for name in protection.used})
+    cells = pa.table({name: _as_array(frame[name]) for name in protection.used if name in frame})
     protection = parse(Protection, settings | {"columns": _typed_rules(frame, cells, protection)})
     _validate(cells, protection)
 
-    table = encode(cells, protection)
-    estimated, noise = (
-        estimate(table),
-        Noise(cells, protection, key or secrets.token_bytes(KEY_BYTES)),
-    )
-    past = Past.none(table.rows)
+    job = Job.first(cells, protection, key or secrets.token_bytes(KEY_BYTES))
+    chosen = mechanism_for(protection, choose_regime(protection, cells))
+    estimated = chosen.estimate(cells, protection)
 
-    def attempt(budget: Budget) -> Attempt[tuple[Plan, pa.Table]]:
-        planned = plan(table, estimated, budget, protection.mapping, past.new)
-        released = draw(table, planned.mapping, protection, noise, past)
-        audited = audit(table, released, planned.mapping, protection, noise, past)
-        return Attempt((planned, released), planned.projected, audited)
+    def attempt(aim: Aim) -> Attempt[tuple[Plan, pa.Table]]:
+        plan = chosen.solve(job, estimated, aim)
+        shipped = ship(job, chosen.draw(job, plan.arrays).cells)
+        return Attempt((plan, shipped), plan.projected, review(chosen, job, shipped, plan.arrays))
 
     last, decisions = seek(attempt, protection.budget)
     if decisions[-1].verdict != "pass":
         raise BlockedError(decisions[-1].reason)
-    planned, released = last.candidate
-    summary = "\n".join(summarize(planned.guarantee, last.audit, decisions))
-    data = _as_frame(released, frame)
+    plan, shipped = last.candidate
+    summary = "\n".join(summarize(plan.guarantee, last.audit, decisions))
+    is_mapping = "indptr" in plan.arrays
     return Protected(
-        data,
-        planned.guarantee,
+        _as_frame(shipped, frame),
+        plan.guarantee,
         last.audit,
         summary,
-        noise.order(),
-        planned.mapping,
-        table.listing().to_pandas(),
+        job.noise.order(),
+        as_sparse(plan.arrays) if is_mapping else None,
+        job.table.listing().to_pandas() if is_mapping else None,
     )
 
 
@@ -152,7 +152,7 @@ def _as_array(column: "pd.Series[Any]") -> pa.Array:
 
 def _typed_rules(frame: pd.DataFrame, cells: pa.Table, protection: Protection) -> dict[str, Any]:
     rules = {name: rule.model_dump(exclude_unset=True) for name, rule in protection.columns.items()}
-    for name in (*protection.public, *protection.private):
+    for name in (name for name in (*protection.public, *protection.private) if name in frame):
         kind, rule = cells[name].type, rules.setdefault(name, {})
         if rule.keys() & {"type", "hierarchy", "domain"} or frame[name].dtype == "category":
             continue
@@ -192,8 +192,11 @@ def _as_frame(released: pa.Table, original: pd.DataFrame) -> pd.DataFrame:
     )
     for name in data.columns:
         dtype = original[name].dtype
-        if not isinstance(dtype, pd.CategoricalDtype) and not pa.types.is_string(
-            released[name].type
+        same = released[name].type == _as_array(original[name]).type
+        if (
+            same
+            and not isinstance(dtype, pd.CategoricalDtype)
+            and not pa.types.is_string(released[name].type)
         ):
             data[name] = data[name].astype(dtype)
     return data

@@ -1,25 +1,27 @@
 """Deciding on an audit, and trying again with a tighter budget when it does not pass."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
-from hideflow.attacks.audit import RARE_ROWS, Audit
+from hideflow.attacks.results import RARE_ROWS, Audit
 from hideflow.errors import InputError
-from hideflow.policy.protection import Budget
+from hideflow.guarantee import Verdict
+from hideflow.policy.budget import Aim, Budget
 
 MAX_ATTEMPTS = 4
 Candidate = TypeVar("Candidate")
 
 
 class Decision(BaseModel):
-    verdict: Literal["pass", "fail", "inconclusive"]
+    verdict: Verdict
     reason: str
-    # What to scale the budget by before another try, or None where that cannot help.
+    # What to scale the budget and the allowance by before another try, where that can help.
     tighten: float | None = None
+    narrow: float | None = None
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,38 @@ class Attempt(Generic[Candidate]):
 
 
 def decide(audit: Audit, budget: Budget) -> Decision:
+    """The worst of the verdicts on the budget and on each check."""
+    parts = [*_on_budget(audit, budget)]
+    parts += [Decision(verdict=c.verdict, reason=c.reason, narrow=c.tighten) for c in audit.checks]
+    if not parts:
+        return Decision(
+            verdict="fail", reason="Nothing was checked, so nothing can be vouched for."
+        )
+    verdict = min((part.verdict for part in parts), key=["fail", "inconclusive", "pass"].index)
+    faults = [part for part in parts if part.verdict != "pass"]
+    decision = Decision(verdict=verdict, reason=" ".join(part.reason for part in faults or parts))
+    if not any(p.verdict == "fail" and not (p.tighten or p.narrow) for p in faults):
+        decision.tighten = min((p.tighten for p in faults if p.tighten), default=None)
+        decision.narrow = min((p.narrow for p in faults if p.narrow), default=None)
+    return decision
+
+
+def _on_budget(audit: Audit, budget: Budget) -> Iterator[Decision]:
+    covered = {key for check in audit.checks for key in check.covers}
+    attacked = any(finding.gated for finding in audit.findings)
+    if budget.correlation is not None and "correlation" not in covered:
+        yield Decision(verdict="fail", reason="Nothing checked the correlation budget.")
+    if "leakage" in covered and not attacked:
+        budget = Budget(distortion=budget.distortion)
+    if budget.leakage is not None or budget.distortion is not None:
+        yield _on_attacks(audit, budget)
+
+
+def _on_attacks(audit: Audit, budget: Budget) -> Decision:
     gated = [finding for finding in audit.findings if finding.gated]
     limits = [limit for f in gated for limit in (f.released.share.low, f.released.share.high)]
-    if not gated or not all(map(math.isfinite, [*limits, audit.cost.distortion])):
+    unattacked = budget.leakage is not None and not gated
+    if unattacked or not all(map(math.isfinite, [*limits, audit.cost.distortion])):
         return Decision(verdict="fail", reason="An attacker gave no usable result.")
     if budget.distortion is not None and audit.cost.distortion > budget.distortion:
         return Decision(
@@ -77,19 +108,14 @@ def decide(audit: Audit, budget: Budget) -> Decision:
 
 
 def seek(
-    attempt: Callable[[Budget], Attempt[Candidate]], budget: Budget
+    attempt: Callable[[Aim], Attempt[Candidate]], budget: Budget
 ) -> tuple[Attempt[Candidate], list[Decision]]:
     """The last attempt made, and the decision on each. Every one is held to the stated budget."""
     aim = budget.for_new_records
     latest = attempt(aim)
     decisions = [decide(latest.audit, budget)]
-    while (factor := decisions[-1].tighten) and len(decisions) < MAX_ATTEMPTS:
-        if aim.leakage is None:
-            aim = Budget(distortion=factor * (aim.distortion or 0))
-        else:
-            aim = Budget(
-                leakage=factor * min(latest.projected, aim.leakage), distortion=aim.distortion
-            )
+    while (decisions[-1].tighten or decisions[-1].narrow) and len(decisions) < MAX_ATTEMPTS:
+        aim = _tightened(aim, decisions[-1], latest.projected)
         excess = _excess(latest, budget)
         try:
             latest = attempt(aim)
@@ -102,6 +128,15 @@ def seek(
     return latest, decisions
 
 
+def _tightened(aim: Aim, decision: Decision, projected: float) -> Aim:
+    changes = {"allowance": aim.allowance * (decision.narrow or 1)}
+    if decision.tighten and aim.leakage is None:
+        changes["distortion"] = decision.tighten * (aim.distortion or 0)
+    elif decision.tighten and aim.leakage is not None:
+        changes["leakage"] = decision.tighten * min(projected, aim.leakage)
+    return aim.model_copy(update=changes)
+
+
 def _excess(attempt: Attempt[Candidate], budget: Budget) -> float:
     shares = [finding.released.share.high for finding in attempt.audit.findings if finding.gated]
-    return max(shares) - (1 if budget.leakage is None else budget.leakage)
+    return max(shares, default=0) - (1 if budget.leakage is None else budget.leakage)

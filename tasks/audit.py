@@ -1,6 +1,8 @@
 """The stage that attacks a candidate file."""
 
-from hideflow.attacks import audit as attacks
+from hideflow.attacks.results import Audit
+from hideflow.mechanisms.registry import mechanism_for
+from hideflow.mechanisms.review import review
 from hideflow.policy.protection import Protection
 from hideflow.sources.release import read_release
 from hideflow.tasks import files
@@ -13,9 +15,8 @@ from hideflow.workspace import Workspace
 @stage(ignore={"source", "read"})
 def audit(
     workspace: Workspace, inputs: Inputs, candidate: Candidate, protection: Protection
-) -> attacks.Audit:
+) -> Audit:
     """Read the file that would ship, and run every attacker on it."""
-    loaded = load(workspace, inputs, protection)
+    job, plan = load(workspace, inputs, protection), files.load_arrays(workspace, candidate.mapping)
     shipped = read_release(workspace.store.path(candidate.file))
-    mapping = files.load_mapping(workspace, candidate.mapping)
-    return attacks.audit(loaded.table, shipped, mapping, protection, loaded.noise, loaded.past)
+    return review(mechanism_for(protection, inputs.regime), job, shipped, plan)

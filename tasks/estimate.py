@@ -1,15 +1,18 @@
-"""The stage that estimates P(S|X)."""
+"""The stage that learns what a mechanism needs of the table, whatever the budget."""
 
-from hideflow.estimate import conditional
+from hideflow.mechanisms.regime import Regime
+from hideflow.mechanisms.registry import mechanism_for
 from hideflow.policy.protection import Protection
-from hideflow.table.encoded import encode
 from hideflow.tasks import files
 from hideflow.tasks.stage import stage
 from hideflow.workspace import Ref, Workspace
 
 
-@stage(ignore={"name", "source", "read", "format", "budget", "mapping"})
-def estimate(workspace: Workspace, snapshot: Ref, protection: Protection) -> Ref:
-    """Cross-fit a model of the private columns."""
-    table = encode(files.load_table(workspace, snapshot), protection)
-    return files.save_arrays(workspace, vars(conditional.estimate(table)))
+@stage(ignore={"name", "source", "read", "format", "budget", "mapping", "isolation", "reason"})
+def estimate(
+    workspace: Workspace, snapshot: Ref, protection: Protection, regime: Regime | None
+) -> Ref:
+    """Estimate the distribution."""
+    cells = files.load_table(workspace, snapshot)
+    arrays = mechanism_for(protection, regime).estimate(cells, protection)
+    return files.save_arrays(workspace, arrays)

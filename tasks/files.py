@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
-from scipy import sparse
 
-from hideflow.arrays import SparseMatrix
+from hideflow.arrays import Arrays
 from hideflow.sources.release import write_parquet
 from hideflow.workspace import Ref, Workspace
 from hideflow.workspace.store import SNAPSHOT_SUFFIX
@@ -32,16 +30,6 @@ def save_arrays(workspace: Workspace, arrays: Mapping[str, Any]) -> Ref:
     return workspace.store.put_bytes(buffer.getvalue(), ".npz")
 
 
-def load_arrays(workspace: Workspace, ref: Ref) -> dict[str, NDArray[Any]]:
+def load_arrays(workspace: Workspace, ref: Ref) -> Arrays:
     with np.load(workspace.store.path(ref)) as arrays:
         return dict(arrays)
-
-
-def save_mapping(workspace: Workspace, mapping: SparseMatrix) -> Ref:
-    buffer = io.BytesIO()
-    sparse.save_npz(buffer, mapping, compressed=False)
-    return workspace.store.put_bytes(buffer.getvalue(), ".npz")
-
-
-def load_mapping(workspace: Workspace, ref: Ref) -> SparseMatrix:
-    return sparse.csr_array(sparse.load_npz(workspace.store.path(ref)))

@@ -1,6 +1,5 @@
 """The stage that compares a snapshot with what was published before."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,11 +12,11 @@ from hideflow.ledger.overlap import bears_on
 from hideflow.ledger.reconcile import Reconciliation
 from hideflow.ledger.records import LEDGER_FILE, MAPPING_FILE, Ledger, read_ledger
 from hideflow.ledger.terms import Terms, terms_for, with_edges
-from hideflow.mechanisms.noise import Noise
+from hideflow.mechanisms.regime import Regime
 from hideflow.policy.file import Policy
 from hideflow.policy.protection import Protection
-from hideflow.table.encoded import Encoded, encode
-from hideflow.table.past import Past
+from hideflow.table.job import Job
+from hideflow.table.noise import Noise
 from hideflow.tasks import files
 from hideflow.tasks.stage import stage
 from hideflow.trail.entry import Entry
@@ -37,6 +36,7 @@ class Inputs(BaseModel):
     """The rows to release, and the history that they are released into."""
 
     table: Ref
+    regime: Regime | None
     terms: Terms
     earlier: list[Earlier]
 
@@ -46,13 +46,6 @@ class Compared(BaseModel):
     rows: int
     intake: Intake
     obstacle: str | None
-
-
-@dataclass(frozen=True)
-class Loaded:
-    table: Encoded
-    noise: Noise
-    past: Past
 
 
 def earlier_releases(workspace: Workspace, policy: Policy) -> list[Earlier]:
@@ -79,17 +72,22 @@ def earlier_in(workspace: Workspace, entry: Entry) -> list[Earlier]:
 
 @stage(cache=False)
 def reconcile(
-    workspace: Workspace, snapshot: Ref, policy: Policy, source_sha256: str, earlier: list[Earlier]
+    workspace: Workspace,
+    snapshot: Ref,
+    policy: Policy,
+    source_sha256: str,
+    regime: Regime | None,
+    earlier: list[Earlier],
 ) -> Compared:
     """Find which records keep their draw, which are new, and which must wait."""
-    cells, terms = files.load_table(workspace, snapshot), terms_for(policy, source_sha256)
-    inputs = Inputs(table=snapshot, terms=terms, earlier=earlier)
+    cells, terms = files.load_table(workspace, snapshot), terms_for(policy, source_sha256, regime)
+    inputs = Inputs(table=snapshot, regime=regime, terms=terms, earlier=earlier)
     comparison = _compare(workspace, cells, policy, inputs)
     included, intake, obstacle = comparison.included(), comparison.intake(), comparison.obstacle()
     goes_on = not obstacle and not intake.changes_nothing
     if goes_on and not included.all():
         inputs.table = files.save_table(workspace, cells.filter(included))
-    if goes_on and comparison.last is not None:
+    if goes_on and comparison.last is not None and not policy.has_baskets:
         terms.edges = comparison.last.terms.edges
         terms.unprotected_share = comparison.last.terms.unprotected_share
         terms.redrawn = comparison.last.terms.redrawn + intake.redrawn
@@ -103,11 +101,10 @@ def reconcile(
     return Compared(inputs=inputs, rows=included.sum(), intake=intake, obstacle=obstacle)
 
 
-def load(workspace: Workspace, inputs: Inputs, protection: Protection) -> Loaded:
+def load(workspace: Workspace, inputs: Inputs, protection: Protection) -> Job:
     cells = files.load_table(workspace, inputs.table)
-    table, past = encode(cells, protection), _compare(workspace, cells, protection, inputs).past()
-    noise = Noise(cells, protection, workspace.noise_key())
-    return Loaded(table.continuing(past.carried), noise, past)
+    past = _compare(workspace, cells, protection, inputs).past()
+    return Job(cells, protection, Noise(cells, protection, workspace.noise_key()), past)
 
 
 def _compare(

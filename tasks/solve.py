@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel
 
-from hideflow.estimate.conditional import Estimate
-from hideflow.mechanisms.guarantee import Guarantee
-from hideflow.mechanisms.mapping import plan
-from hideflow.policy.protection import Budget, Protection
+from hideflow.guarantee import Guarantee
+from hideflow.mechanisms.registry import mechanism_for
+from hideflow.policy.budget import Aim
+from hideflow.policy.protection import Protection
 from hideflow.tasks import files
 from hideflow.tasks.history import Inputs, load
 from hideflow.tasks.stage import stage
@@ -20,10 +20,10 @@ class Solved(BaseModel):
 
 @stage(ignore={"source", "read"})
 def solve(
-    workspace: Workspace, inputs: Inputs, estimate: Ref, protection: Protection, aim: Budget
+    workspace: Workspace, inputs: Inputs, estimate: Ref, protection: Protection, aim: Aim
 ) -> Solved:
     """Find the best mapping within this attempt's budget."""
-    loaded, estimated = load(workspace, inputs, protection), files.load_arrays(workspace, estimate)
-    planned = plan(loaded.table, Estimate(**estimated), aim, protection.mapping, loaded.past.new)
-    mapping = files.save_mapping(workspace, planned.mapping)
-    return Solved(mapping=mapping, guarantee=planned.guarantee, projected=planned.projected)
+    job, estimated = load(workspace, inputs, protection), files.load_arrays(workspace, estimate)
+    plan = mechanism_for(protection, inputs.regime).solve(job, estimated, aim)
+    mapping = files.save_arrays(workspace, plan.arrays)
+    return Solved(mapping=mapping, guarantee=plan.guarantee, projected=plan.projected)

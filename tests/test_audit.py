@@ -12,13 +12,12 @@ from hideflow.attacks.scores import Interval, Judge
 from hideflow.census import census
 from hideflow.gate import MAX_ATTEMPTS, Attempt, decide, seek
 from hideflow.mechanisms.draw import draw
-from hideflow.mechanisms.noise import Noise
 from hideflow.policy.protection import Budget, Protection
 from hideflow.solve.joint import solve
 from hideflow.solve.problem import Problem
 from hideflow.solve.solution import Goal
-from hideflow.table.encoded import encode
-from hideflow.table.past import Past
+from hideflow.table.job import Job
+from hideflow.table.shipping import align, ship
 
 BUDGET = Budget(leakage=0.05)
 
@@ -26,15 +25,14 @@ BUDGET = Budget(leakage=0.05)
 def prepared(frame, **settings):
     public = [name for name in frame if name not in ("income", settings.get("id"))]
     protection = Protection(private=["income"], public=public, budget=BUDGET, **settings)
-    table = encode(pa.table(frame), protection)
-    return table, protection, Noise(pa.table(frame), protection, bytes(32))
+    return Job.first(pa.table(frame), protection, bytes(32))
 
 
-def audited(table, protection, noise, mapping=None):
+def audited(job, mapping=None, tamper=lambda file, table: file):
     if mapping is None:
-        mapping = sparse.eye_array(len(table.tuples), format="csr")
-    rest = protection, noise, Past.none(table.rows)
-    return audit(table, draw(table, mapping, *rest), mapping, *rest)
+        mapping = sparse.eye_array(len(job.table.tuples), format="csr")
+    file = tamper(ship(job, draw(job, mapping).cells), job.table)
+    return audit(job, align(job, file), mapping)
 
 
 def noise_columns(rows=3000, seed=0):
@@ -49,7 +47,7 @@ def people():
 
 @pytest.fixture(scope="module")
 def copy_audit(people):
-    return audited(*people)
+    return audited(people)
 
 
 def score(chances, truth):
@@ -73,16 +71,16 @@ def test_a_copy_of_the_data_fails(copy_audit):
 
 def test_a_secret_that_is_the_xor_of_two_columns_fails():
     columns = noise_columns()
-    report = audited(*prepared(columns | {"income": columns["a"] ^ columns["b"]}))
+    report = audited(prepared(columns | {"income": columns["a"] ^ columns["b"]}))
     shares = {finding.attacker: finding.released.share.value for finding in report.findings}
     assert shares["logistic regression"] < 0.01 and shares["boosted trees"] > 0.9
 
 
 def test_a_mapping_fitted_to_raw_counts_leaks_to_an_insider(people):
-    table = people[0]
+    table = people.table
     raw = table.counts / table.counts.sum(axis=1, keepdims=True)
     mapping = solve(Problem(table.p_x, (raw,), table.distance), Goal(share=0.02)).mapping
-    insider = audited(*people, mapping).findings[-1]
+    insider = audited(people, mapping).findings[-1]
     assert insider.attacker == "knows all columns" and insider.gated
     assert insider.released.share.low > 0.05
     assert insider.released.auc.value > insider.from_known.auc.value + 0.02
@@ -94,12 +92,12 @@ def test_a_released_id_is_attacked_like_a_column(tell):
     serial, secret = np.random.default_rng(1).permutation(3000), columns["income"]
     ids = serial + 5000 * secret if tell == "rank" else serial * 10 + secret
     for release_id, verdict in ((True, "fail"), ("pseudonym", "pass")):
-        report = audited(*prepared(columns | {"id": ids}, id="id", release_id=release_id))
+        report = audited(prepared(columns | {"id": ids}, id="id", release_id=release_id))
         assert decide(report, BUDGET).verdict == verdict
 
 
 def test_pure_noise_passes_a_budget_of_zero():
-    reports = [audited(*prepared(noise_columns(1000, seed))) for seed in range(8)]
+    reports = [audited(prepared(noise_columns(1000, seed))) for seed in range(8)]
     assert [decide(report, Budget(leakage=0)).verdict for report in reports] == ["pass"] * 8
 
 
@@ -113,11 +111,8 @@ def test_pure_noise_passes_a_budget_of_zero():
     ],
 )
 def test_a_file_that_is_not_the_mappings_is_blocked(people, tamper):
-    table, protection, noise = people
-    mapping = sparse.eye_array(len(table.tuples), format="csr")
-    file = tamper(draw(table, mapping, protection, noise, Past.none(table.rows)), table)
     with pytest.raises(BlockedError):
-        audit(table, file, mapping, protection, noise, Past.none(table.rows))
+        audited(people, tamper=tamper)
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ import pyarrow as pa
 from scipy import sparse, stats
 
 from hideflow.mechanisms.draw import draw
-from hideflow.mechanisms.noise import Noise
 from hideflow.policy.protection import Budget, Protection
 from hideflow.table.encoded import encode
-from hideflow.table.past import Past
+from hideflow.table.job import Job
+from hideflow.table.noise import Noise
+from hideflow.table.shipping import ship
 
 ROWS = 4000
 KEY = bytes(range(32))
@@ -42,11 +43,9 @@ def test_an_id_keeps_its_draw_wherever_its_row_is():
 
 
 def test_rows_follow_the_mapping_and_leave_shuffled():
-    table, protection = encoded(id="id", release_id=True)
+    job = Job.first(pa.table(COLUMNS), encoded(id="id", release_id=True)[1], KEY)
     mapping = sparse.csr_array([[0.9, 0.1], [0.3, 0.7]])
-    released = draw(
-        table, mapping, protection, Noise(pa.table(COLUMNS), protection, KEY), Past.none(ROWS)
-    ).to_pandas()
+    released = ship(job, draw(job, mapping).cells).to_pandas()
     ones = released.x.groupby(released.id % 2).mean()
     assert np.abs(ones - [0.1, 0.7]).max() < 0.03
     assert sorted(released.id) == list(range(ROWS))

@@ -8,13 +8,14 @@ from typing import Literal
 import numpy as np
 
 from hideflow.arrays import Floats, Ints, SparseMatrix
+from hideflow.attacks.view import View
 from hideflow.estimate.batch import batch_distribution
 from hideflow.estimate.calibration import calibrate
 from hideflow.estimate.counts import blend, model_strength
-from hideflow.estimate.features import design_matrix
 from hideflow.estimate.models import Fit, cross_fit
 from hideflow.estimate.sample import FOLDS, Sample
 from hideflow.table.encoded import Encoded
+from hideflow.table.job import Job
 from hideflow.table.past import Past
 
 TREE_DEPTH = 6
@@ -67,26 +68,35 @@ class Learner:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    table: Encoded
-    shown: Ints  # the codes that the shipped file shows for each source row
-    outputs: Ints  # the same as a symbol, for the rows that were drawn now
-    mapping: SparseMatrix
-    lots: Floats  # a secret number in [0, 1) for each record
-    past: Past
-    release_id: bool | Literal["pseudonym"]
+class Sight:
+    """What an attacker has of any release, however it was made."""
+
+    job: Job
+    release: View
+    original: View
+    places: Ints | None  # each row's place in the file, unless the order is keyed
+
+    @property
+    def table(self) -> Encoded:
+        return self.job.table
+
+    @property
+    def past(self) -> Past:
+        return self.job.past
+
+    @property
+    def release_id(self) -> bool | Literal["pseudonym"]:
+        earlier = self.past.release_id
+        return True if earlier is True else self.job.protection.release_id or earlier
+
+    @cached_property
+    def lots(self) -> Floats:
+        """A secret number in [0, 1) for each record, the same in every release."""
+        return self.job.noise.uniforms("folds")
 
     @property
     def links_rows(self) -> bool:
         return bool(self.release_id) and self.table.person_ids is not None
-
-    @cached_property
-    def p_x(self) -> Floats:
-        return batch_distribution(self.table, self.past.new)
-
-    @cached_property
-    def design(self) -> SparseMatrix:
-        return design_matrix(self.table.released, self.table.tuples, self.table.labels)
 
     @cached_property
     def folds(self) -> Ints:
@@ -102,11 +112,28 @@ class Evidence:
     @cached_property
     def population(self) -> Learner:
         """Stands in for knowing P(S, X)."""
-        return Learner(Sample(self.design, self.table.symbols, self.table.labels, self.folds))
+        view, labels = self.original, self.table.labels
+        return Learner(Sample(view.design(labels), view.symbols, labels, self.folds))
 
     @cached_property
     def from_true_columns(self) -> Floats:
-        return self.population.counted[self.folds, self.table.symbols]
+        return self.population.counted[self.folds, self.original.symbols]
+
+
+@dataclass(frozen=True)
+class Evidence(Sight):
+    """The same, and the mapping among the table's tuples that the file was drawn from."""
+
+    outputs: Ints  # the symbol that the file shows, for the rows that were drawn now
+    mapping: SparseMatrix
+
+    @property
+    def shown(self) -> Ints:
+        return self.release.codes
+
+    @cached_property
+    def p_x(self) -> Floats:
+        return batch_distribution(self.table, self.past.new)
 
     def posteriors(self, channel: SparseMatrix, seen: Ints) -> Floats:
         """By Bayes' rule, for rows of which `seen` was observed through channel[x, observation]."""

@@ -2,51 +2,18 @@
 
 import numpy as np
 import pyarrow as pa
-from pydantic import BaseModel
 
 from hideflow.arrays import Ints, SparseMatrix
+from hideflow.attacks.results import ColumnCost, Cost
 from hideflow.errors import BlockedError
-from hideflow.mechanisms.draw import released_ids
-from hideflow.mechanisms.noise import Noise
-from hideflow.policy.protection import Protection
-from hideflow.sources.values import as_text
 from hideflow.table.column import Column
 from hideflow.table.encoded import Encoded, distinct_rows
 from hideflow.table.past import Past
 
 
-class ColumnCost(BaseModel):
-    column: str
-    changed: float  # the share of cells that went to another category or bin
-    histogram_shift: float  # total variation
-    bins: int | None
-    binning_error: float | None  # mean distance from a value to its bin's, over the column's range
-
-
-class Cost(BaseModel):
-    distortion: float
-    cells_changed: float
-    rows_changed: float
-    columns: list[ColumnCost]
-
-
-def read_codes(
-    table: Encoded, shipped: pa.Table, protection: Protection, noise: Noise, past: Past
-) -> Ints:
+def read_codes(table: Encoded, shown: pa.Table) -> Ints:
     """The codes that the file shows for each source row; -1 for a value no longer in the table."""
-    ids = released_ids(table, protection, noise)
-    allowed = [*ids, *protection.public, *protection.keep]
-    if shipped.column_names != allowed or shipped.num_rows != table.rows:
-        raise BlockedError("The file does not have the policy's columns and the source's rows.")
-    aligned = shipped.take(np.argsort(noise.order()))
-    if not all(as_text(aligned[name]).equals(as_text(cells)) for name, cells in ids.items()):
-        raise BlockedError("The file's ids are not those of its rows.")
-    carried = pa.table({}) if past.carried is None else past.carried
-    for name in carried.column_names:
-        now, before = (as_text(side[name].filter(~past.drawn)) for side in (aligned, carried))
-        if not now.equals(before):
-            raise BlockedError(f"The file changes values of {name!r} that were released before.")
-    return np.column_stack([column.recognise(aligned[column.name]) for column in table.released])
+    return np.column_stack([column.recognise(shown[column.name]) for column in table.released])
 
 
 def drawn_symbols(table: Encoded, shown: Ints, mapping: SparseMatrix, past: Past) -> Ints:

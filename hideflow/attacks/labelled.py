@@ -1,7 +1,8 @@
 """The attacker knows the private values of four in five people, and learns from their rows.
 
 Beside a row's cells, the attacker sees all that can be tied to it: when it first appeared, what
-other releases said of it, its released ids, and the other rows that those link it to.
+other releases said of it, its place in the file, its released ids, and the other rows
+that those link it to.
 """
 
 from collections.abc import Iterator
@@ -10,22 +11,23 @@ import numpy as np
 from scipy import sparse
 
 from hideflow.arrays import Ints, SparseMatrix
-from hideflow.attacks.evidence import Evidence, Guess, Learner
+from hideflow.attacks.evidence import Guess, Learner, Sight
+from hideflow.attacks.view import View
 from hideflow.estimate.features import design_matrix, id_features, step_features
 from hideflow.estimate.sample import Sample
 from hideflow.solve.problem import deterministic
-from hideflow.table.encoded import distinct_rows
 
 SIZE_STEPS = 32
+PLACE_STEPS = 32
 
 
-def attack(evidence: Evidence) -> Iterator[Guess]:
-    table = evidence.table
-    context = _context(evidence)
-    views = (evidence.shown, table.tuples[table.symbols])
-    after, before = _learner(evidence, views[0], context, by_tuple=False), evidence.population
-    if context or evidence.links_rows:
-        before = _learner(evidence, views[1], context, by_tuple=False)
+def attack(sight: Sight) -> Iterator[Guess]:
+    table = sight.table
+    context = _context(sight)
+    views = (sight.release, sight.original)
+    after, before = _learner(sight, views[0], context, by_tuple=False), sight.population
+    if context or sight.links_rows:
+        before = _learner(sight, views[1], context, by_tuple=False)
     released, original = after.sample.held_out, before.sample.held_out
     yield Guess("logistic regression", released(after.linear), original(before.linear))
     yield Guess("boosted trees", released(after.boosted), original(before.boosted))
@@ -34,31 +36,31 @@ def attack(evidence: Evidence) -> Iterator[Guess]:
     # A mapping makes twins with opposite secrets. Split across folds, they would mislead a model.
     if table.person_ids is not None:
         return  # folds cannot keep both tuples and people whole
-    after, before = (_learner(evidence, codes, context, by_tuple=True) for codes in views)
+    after, before = (_learner(sight, view, context, by_tuple=True) for view in views)
     released, original = after.sample.held_out, before.sample.held_out
     yield Guess("boosted trees, folds by tuple", released(after.boosted), original(before.boosted))
 
 
-def _context(evidence: Evidence) -> list[SparseMatrix]:
-    table, past = evidence.table, evidence.past
+def _context(sight: Sight) -> list[SparseMatrix]:
+    table, past = sight.table, sight.past
     parts = [deterministic(past.batches)] if np.ptp(past.batches) else []
     if past.held:
         parts.append(
             design_matrix(past.held, np.column_stack([c.codes for c in past.held]), table.labels)
         )
-    if evidence.release_id is True:
+    if sight.places is not None:
+        places = sight.places.astype(float)
+        parts.append(step_features(places, places, PLACE_STEPS))
+    if sight.release_id is True:
         parts += [id_features(ids) for ids in (table.ids, table.person_ids) if ids is not None]
     return parts
 
 
-def _learner(
-    evidence: Evidence, codes: Ints, context: list[SparseMatrix], *, by_tuple: bool
-) -> Learner:
-    table = evidence.table
-    tuples, symbols = distinct_rows(codes + 1)
-    design = design_matrix(table.released, tuples - 1, table.labels)
-    folds = evidence.folds_by(symbols) if by_tuple else evidence.folds
-    if evidence.links_rows:
+def _learner(sight: Sight, view: View, context: list[SparseMatrix], *, by_tuple: bool) -> Learner:
+    table = sight.table
+    design, symbols = view.design(table.labels), view.symbols
+    folds = sight.folds_by(symbols) if by_tuple else sight.folds
+    if sight.links_rows:
         context = [*context, *_of_the_same_person(design[symbols], table.persons)]
     if context:
         design = sparse.csr_array(sparse.hstack([design[symbols], *context], format="csr"))

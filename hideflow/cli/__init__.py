@@ -10,10 +10,12 @@ from pathlib import Path
 from hideflow.errors import HideflowError
 
 INTERRUPTED = 130
+# Each of these commands' modules adds its own arguments, and is loaded only when it is named.
+SELF_DESCRIBING: dict[str, str] = {}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options = _parser(sys.argv[1:] if arguments is None else arguments).parse_args(arguments)
     try:
         code: int = import_module(f"hideflow.cli.{options.command}").main(options)
     except HideflowError as error:
@@ -34,7 +36,7 @@ def _fail(options: argparse.Namespace, message: str, code: int) -> int:
     return code
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="hideflow",
         description="Share a table without letting its recipients infer the private columns.",
@@ -52,6 +54,10 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     command("demo", "make a whole release of generated census-like data, in ./hideflow-demo")
+    for name, purpose in SELF_DESCRIBING.items():
+        added = command(name, purpose)
+        if name in arguments:
+            import_module(f"hideflow.cli.{name}").add_arguments(added)
     run = command("run", "ingest, validate, solve, audit and publish what a policy describes")
     run.add_argument("policy", type=Path, help="a TOML policy file")
     run.add_argument("--draft", action="store_true", help="audit a candidate, and publish nothing")

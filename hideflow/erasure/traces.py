@@ -11,9 +11,9 @@ import pyarrow as pa
 from hideflow.arrays import Flags
 from hideflow.erasure.tombstones import among
 from hideflow.ledger.records import Ledger, released_cells
-from hideflow.mechanisms.noise import DIGEST_BYTES, as_binary, as_bytes, with_occurrences
 from hideflow.sources.values import as_text
 from hideflow.table.bins import spell
+from hideflow.table.noise import DIGEST_BYTES, as_binary, as_bytes, with_occurrences
 
 Values = Mapping[str, set[str]]  # by column
 

@@ -20,7 +20,7 @@ class Intake(BaseModel):
     withdrawn: int = 0
     barred: int = 0  # the source's rows of erased people
     purged: bool = False  # an erasure deleted the last release
-    new_form: bool = False  # another file format or id
+    new_form: bool = False  # another file format or id, or other demands on the file
     drift: list[Drift] = []
     pooled_with: list[str] = []  # releases whose different draws of these records are counted too
 

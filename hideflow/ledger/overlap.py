@@ -19,6 +19,18 @@ def bears_on(ledger: Ledger, policy: Policy) -> bool:
 def weakened(ledger: Ledger, now: Terms) -> str | None:
     """How these terms would stop guarding what an earlier release of the same records guards."""
     release, before = ledger.release, ledger.terms
+    if before.lineage == now.lineage and before.method != now.method:
+        return (
+            f"{release} was made in the regime {before.method!r}, and this run would use "
+            f"{now.method!r}, whose guarantee is another. Restore the source as it was, or set "
+            f'knowledge = "{before.method}".'
+        )
+    if before.lineage != now.lineage and not before.method == now.method == "joint":
+        return (
+            f"{release} holds these records, drawn in another way, and what the two tell together "
+            "can be checked only for mappings of tables that hold the private columns. To share "
+            "the earlier draws, go back to its policy's name, mechanism, columns, bins and budget."
+        )
     for name, bins in before.private_bins.items():
         if now.private_bins.get(name) != bins:
             fix = "Give it the same type and bins" if name in now.private else "List it as private"

@@ -14,10 +14,10 @@ from hideflow.ledger.intake import Intake
 from hideflow.ledger.overlap import weakened
 from hideflow.ledger.records import Ledger, released_cells
 from hideflow.ledger.terms import Terms
-from hideflow.mechanisms.noise import DIGEST_BYTES, Noise, as_binary, as_bytes
 from hideflow.policy.protection import ColumnRule, Protection
 from hideflow.table.column import Column, encode_column
 from hideflow.table.encoded import MIN_ROWS
+from hideflow.table.noise import DIGEST_BYTES, Noise, as_binary, as_bytes
 from hideflow.table.past import Past, Sighting
 
 # With fewer than this many nats of budget in a batch, an audit's interval is wider than the budget.
@@ -210,7 +210,7 @@ class Reconciliation:
         return bool(left.sum() >= TELLING_ROWS and (left == came).all())
 
     def _least_batch(self) -> int:
-        if self.last is None:
+        if self.last is None or self._terms.method == "none":  # whose bound holds for each record
             return 0
         budget = self._protection.budget.for_new_records.leakage
         nats = (budget or 0) * self.last.terms.entropy_bits * NATS_PER_BIT
@@ -256,4 +256,4 @@ def _latest_records(matches: list[_Match], rows: int) -> pa.Table | None:
 
 
 def _form(terms: Terms) -> tuple[object, ...]:
-    return terms.file_format, terms.id, terms.person, terms.release_id
+    return terms.file_format, terms.id, terms.person, terms.release_id, terms.demands

@@ -7,7 +7,7 @@
 | drawn_as | the first part of `cells` when the record was drawn, which reveals an edit |
 | person   | a keyed digest of its person, or else of its id                            |
 | row      | its place in the table                                                     |
-| symbol   | its row of the release's mapping                                           |
+| symbol   | its row of the release's mapping, or -1                                    |
 | output   | the column of the mapping that was drawn for it here, or -1                |
 | batch    | the number of the policy's release in which its cells were drawn           |
 | released | its cells in the release, as text; null once they are withdrawn            |
@@ -25,10 +25,10 @@ import pyarrow.parquet as pq
 from hideflow.arrays import Flags, Ints
 from hideflow.errors import InputError
 from hideflow.ledger.terms import Terms
-from hideflow.mechanisms.noise import DIGEST_BYTES, Noise, as_binary
+from hideflow.mechanisms.interface import Drawn
 from hideflow.sources.values import as_text
-from hideflow.table.encoded import Encoded
-from hideflow.table.past import Past
+from hideflow.table.job import Job
+from hideflow.table.noise import DIGEST_BYTES, as_binary
 
 LEDGER_FILE = "ledger.parquet"
 MAPPING_FILE = "mapping.npz"
@@ -80,23 +80,22 @@ def ledger_bytes(records: pa.Table, terms: Terms, *, purged: bool = False) -> by
     return buffer.getvalue()
 
 
-def list_records(
-    table: Encoded, shipped: pa.Table, outputs: Ints, noise: Noise, past: Past
-) -> pa.Table:
+def list_records(job: Job, shipped: pa.Table, drawn: Drawn) -> pa.Table:
+    protection, noise, past, rows = job.protection, job.noise, job.past, job.cells.num_rows
     aligned = shipped.take(np.argsort(noise.order()))
-    names = sorted(column.name for column in table.released)
+    names = sorted([*protection.public, *protection.keep])
     drawn_as = noise.by_cells[:, :DIGEST_BYTES]
     if past.drawn_as is not None:
         drawn_as = np.where(past.drawn[:, None], drawn_as, past.drawn_as)
-    person = noise.tokens if table.person_ids is None else noise.tokens_of([table.person_ids])
+    person = noise.tokens_of([job.cells[protection.person]]) if protection.person else noise.tokens
     columns = {
         "token": as_binary(noise.tokens),
         "cells": as_binary(noise.by_cells),
         "drawn_as": as_binary(drawn_as),
         "person": as_binary(person[:, :DIGEST_BYTES]),
-        "row": np.arange(table.rows),
-        "symbol": table.symbols,
-        "output": np.where(past.drawn, outputs, -1),
+        "row": np.arange(rows),
+        "symbol": np.full(rows, -1) if drawn.symbols is None else drawn.symbols,
+        "output": np.where(past.drawn, -1 if drawn.outputs is None else drawn.outputs, -1),
         "batch": past.batches,
         "released": pa.StructArray.from_arrays([as_text(aligned[name]) for name in names], names),
     }

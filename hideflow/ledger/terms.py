@@ -7,10 +7,12 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
+from hideflow.mechanisms.regime import Regime
 from hideflow.policy.file import Policy
 from hideflow.policy.protection import Protection
 from hideflow.table.bins import EPOCH
 
+DEMANDS = {"isolation", "exposure", "utility", "funnel", "noise", "rules", "patterns"}
 Settings = TypeVar("Settings", bound=Protection)
 
 
@@ -18,6 +20,8 @@ class Terms(BaseModel):
     format: Literal[1] = 1
     name: str
     lineage: str  # releases with the same one share their draws
+    method: str  # the mechanism, or the mapping's regime
+    demands: str  # a digest of the other sections that its audit enforces
     id: str | None
     person: str | None
     release_id: bool | Literal["pseudonym"]
@@ -32,7 +36,7 @@ class Terms(BaseModel):
     redrawn: int = 0  # how often the lineage has drawn an edited record again
 
 
-def terms_for(policy: Policy, source_sha256: str) -> Terms:
+def terms_for(policy: Policy, source_sha256: str, regime: Regime | None) -> Terms:
     """Settings that only steer the solver, such as weights, may change within a lineage."""
     binning = {
         column: policy.rule(column).model_dump(mode="json", include={"bins", "special", "release"})
@@ -43,11 +47,15 @@ def terms_for(policy: Policy, source_sha256: str) -> Terms:
         policy.name,
         [sorted(role) for role in (policy.private, policy.public, policy.keep)],
         binning,
-        [policy.budget.leakage, policy.budget.distortion],
+        [policy.budget.leakage, policy.budget.distortion, policy.budget.correlation],
+        policy.mechanism,
     ]
+    demands = policy.model_dump(mode="json", include=DEMANDS, exclude_defaults=True)
     return Terms(
         name=policy.name,
         lineage=_digest(shape),
+        method=regime.name if regime else policy.mechanism,
+        demands=_digest(demands),
         id=policy.id,
         person=policy.person,
         release_id=policy.release_id,

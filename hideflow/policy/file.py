@@ -3,38 +3,17 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from hideflow.errors import InputError
 from hideflow.policy.parsing import parse
-from hideflow.policy.protection import Protection, Section
+from hideflow.policy.protection import Protection
+from hideflow.policy.reading import ReadOptions
 from hideflow.policy.recipients import Recipient
 from hideflow.policy.serving import Notify, Schedule, Trigger
 from hideflow.text import read_text
-
-
-class ReadOptions(Section):
-    delimiter: str | None = None
-    encoding: str = "utf-8"
-    missing: list[Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(default_factory=list)
-
-    @field_validator("delimiter")
-    @classmethod
-    def _is_one_character(cls, delimiter: str | None) -> str | None:
-        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-            raise ValueError('use one character, such as ";" or "\\t"')
-        return delimiter
-
-    @field_validator("encoding")
-    @classmethod
-    def _is_known(cls, encoding: str) -> str:
-        try:
-            "a".encode(encoding)
-        except LookupError:
-            raise ValueError('use a known encoding, such as "utf-16" or "windows-1252"') from None
-        return encoding
 
 
 class Policy(Protection):

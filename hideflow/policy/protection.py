@@ -6,37 +6,19 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+from hideflow.policy.budget import Budget
+from hideflow.policy.isolation import Isolation
+from hideflow.policy.mapping import MappingOptions
+from hideflow.policy.section import Section, Share
+
+BASKET_COLUMN = "items"
 DEFAULT_BINS = 10
 
 
 def _increasing(edges: Sequence[Any]) -> bool:
     return list(edges) == sorted(set(edges))
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Budget(Section):
-    leakage: Share | None = None
-    distortion: Share | None = None
-    edits: Share = 0.0  # the part of `leakage` that is kept for drawing edited records again
-
-    @property
-    def for_new_records(self) -> "Budget":
-        leakage = None if self.leakage is None else self.leakage - self.edits
-        return Budget(leakage=leakage, distortion=self.distortion)
-
-    @model_validator(mode="after")
-    def _has_a_limit(self) -> Self:
-        if self.leakage is None and self.distortion is None:
-            raise ValueError("set leakage, distortion or both, such as leakage = 0.05")
-        if self.edits and self.edits >= (self.leakage or 0):
-            raise ValueError("edits is a part of leakage, so it must be the smaller")
-        return self
 
 
 class Checks(Section):
@@ -107,24 +89,29 @@ class ColumnRule(Section):
         return self
 
 
-class MappingOptions(Section):
-    histograms: bool = True
-    solver: Literal["dual", "cvxpy"] = "dual"
-
-
 class Protection(Section):
     id: str | None = None
     person: str | None = None
     release_id: bool | Literal["pseudonym"] = False
-    private: list[str]
-    public: list[str]
+    private: list[str] = []
+    public: list[str] = []
     keep: list[str] = []
     drop: list[str] = []
-    mechanism: Literal["mapping"] = "mapping"
-    knowledge: Literal["auto", "joint"] = "auto"
-    budget: Budget
+    mechanism: Literal["mapping", "funnel", "noise", "rules", "patterns"] = "mapping"
+    knowledge: Literal["auto", "joint", "marginal", "none"] = "auto"
+    budget: Budget = Field(default=Budget(), validate_default=True)
     columns: dict[str, ColumnRule] = {}
     mapping: MappingOptions = MappingOptions()
+    isolation: Isolation = Isolation()
+
+    @property
+    def has_baskets(self) -> bool:
+        return self.mechanism == "rules" and self.public == [BASKET_COLUMN] and not self.keep
+
+    @property
+    def optional(self) -> list[str]:
+        """The columns that the source may lack, because some regime works without them."""
+        return self.private if self.mechanism == "mapping" else []
 
     @property
     def identifiers(self) -> list[str]:
@@ -138,11 +125,35 @@ class Protection(Section):
     def rule(self, column: str) -> ColumnRule:
         return self.columns.get(column, ColumnRule())
 
+    @model_validator(mode="before")
+    @classmethod
+    def _reads_baskets_without_roles(cls, settings: Any) -> Any:
+        if isinstance(settings, dict) and settings.get("mechanism") == "rules":
+            return {"public": [BASKET_COLUMN]} | settings
+        return settings
+
+    @field_validator("budget")
+    @classmethod
+    def _has_a_limit(cls, budget: Budget, info: ValidationInfo) -> Budget:
+        if budget.is_empty and info.data.get("mechanism") == "mapping":
+            raise ValueError("set leakage, distortion or correlation, such as leakage = 0.05")
+        return budget
+
+    @model_validator(mode="after")
+    def _suits_its_mechanism(self) -> Self:
+        if self.mechanism != "mapping":
+            if self.budget.correlation is not None or self.knowledge in ("marginal", "none"):
+                raise ValueError('correlation and that knowledge need mechanism = "mapping"')
+            if self.budget.leakage is not None and not self.private:
+                raise ValueError("leakage needs at least one column in private")
+        if self.knowledge == "joint" and not self.private:
+            raise ValueError("name at least one column in private")
+        return self
+
     @model_validator(mode="after")
     def _gives_each_column_one_role(self) -> Self:
-        for role in ("private", "public"):
-            if not getattr(self, role):
-                raise ValueError(f"name at least one column in {role}")
+        if not self.public:
+            raise ValueError("name at least one column in public")
         # An id that is not released may be listed under drop as well.
         dropped = [name for name in self.drop if name not in self.identifiers or self.release_id]
         roles = Counter([*self.used, *dropped])

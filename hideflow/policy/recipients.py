@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from hideflow.policy.protection import Section
+from hideflow.policy.section import Section
 
 
 class Recipient(Section):

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 from pydantic import Field, field_validator, model_validator
 
-from hideflow.policy.protection import Section
+from hideflow.policy.section import Section
 
 SETTLE_SECONDS = 30.0
 Ending = Literal["published", "draft", "unchanged", "blocked", "failed"]

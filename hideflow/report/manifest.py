@@ -23,7 +23,7 @@ def manifest(sha256: str, protection: Protection, record: Record) -> dict[str, A
         columns.append(described | (binning if cost.bins else {}))
     columns += [{"name": name, "role": "keep"} for name in protection.keep]
     attacks = [found.released.share for found in result.audit.findings if found.gated]
-    strongest = max(attacks, key=lambda share: share.high)
+    strongest = max(attacks, key=lambda share: share.high, default=())
     return {
         "format": FORMAT,
         "created": record.created.isoformat(),
@@ -31,13 +31,13 @@ def manifest(sha256: str, protection: Protection, record: Record) -> dict[str, A
         "file": {"sha256": sha256, "rows": record.rows},
         "columns": columns,
         "mechanism": protection.mechanism,
-        "regime": result.regime.name,
+        "regime": result.regime and result.regime.name,
         "budget": protection.budget.model_dump(exclude_none=True),
         "leakage": {
-            "computed": round(result.guarantee.leakage, 5),
+            "computed": result.guarantee.leakage and round(result.guarantee.leakage, 5),
             "measured": {name: round(figure, 5) for name, figure in strongest},
         },
         "distortion": {"measured": round(result.audit.cost.distortion, 5)},
         "audit": result.decisions[-1].verdict,
         "limits": result.guarantee.limits,
-    }
+    } | result.guarantee.disclosed

@@ -5,17 +5,17 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from hideflow.attacks.audit import Audit
+from hideflow.attacks.results import Audit
 from hideflow.gate import Decision
+from hideflow.guarantee import Guarantee
 from hideflow.ledger.intake import Intake
-from hideflow.mechanisms.guarantee import Guarantee
 from hideflow.mechanisms.regime import Regime
-from hideflow.policy.protection import Budget
+from hideflow.policy.budget import Budget
 from hideflow.validation import Validation
 
 
 class Result(BaseModel):
-    regime: Regime
+    regime: Regime | None
     guarantee: Guarantee
     audit: Audit
     decisions: list[Decision]

@@ -1,10 +1,9 @@
 """A release in plain words: what an attacker could do before, can do now, and what that cost."""
 
-from hideflow.attacks.audit import RARE_ROWS, Audit, Prior
-from hideflow.attacks.inspection import Cost
+from hideflow.attacks.results import RARE_ROWS, Audit, Cost, Prior
 from hideflow.attacks.scores import Score
 from hideflow.gate import Decision
-from hideflow.mechanisms.guarantee import Guarantee
+from hideflow.guarantee import Guarantee
 
 
 def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> list[str]:
@@ -16,7 +15,8 @@ def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> 
     return [
         *lines,
         *_cost(audit, passed),
-        _leakage(guarantee, audit),
+        *([_leakage(guarantee, audit)] if guarantee.secrets else []),
+        *(f"{claim.text} ({claim.basis})" for claim in guarantee.claims),
         f"Audit: {decisions[-1].verdict}. {decisions[-1].reason}{tries}",
         f"Limits: {guarantee.limits}",
     ]
@@ -25,11 +25,12 @@ def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> 
 def _leakage(guarantee: Guarantee, audit: Audit) -> str:
     worst = max(guarantee.secrets, key=lambda secret: secret.share)
     cautious = max(secret.share_with_margin for secret in guarantee.secrets)
-    least = f"leaks under {guarantee.lower_bound_bits:.4f} bits"
+    bound = guarantee.lower_bound_bits or 0
+    least = f"leaks under {bound:.4f} bits"
     about = ""
     if len(guarantee.secrets) > 1:
         about = f" of {worst.secret!r}, the most exposed"
-        least = f"keeps every share under {guarantee.lower_bound_bits / worst.entropy_bits:.3f}"
+        least = f"keeps every share under {bound / worst.entropy_bits:.3f}"
     refuted = any(f.gated and f.released.share.low > cautious for f in audit.findings)
     return (
         f"Leakage{about}: {worst.bits:.4f} bits, down from {worst.unprotected_bits:.4f}. That is a "
@@ -76,10 +77,10 @@ def _cost(audit: Audit, passed: bool) -> list[str]:
         signs = [f.unprotected.bits.low > 0 for f in audit.findings if not f.known]
         needless = " No protection was needed: no attacker beat guessing, even on the original."
         return [
-            f"Cost: no cell was changed.{needless * (passed and not any(signs))}",
+            f"Cost: no cell was changed.{needless * (passed and bool(signs) and not any(signs))}",
             *_binning(cost),
         ]
-    shift = max(column.histogram_shift for column in cost.columns)
+    shift = max((column.histogram_shift for column in cost.columns), default=0)
     return [
         f"Cost: {cost.cells_changed:.1%} of the public cells changed, in {cost.rows_changed:.1%} "
         f"of the rows (distortion {cost.distortion:.4f}). "

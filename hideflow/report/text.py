@@ -2,7 +2,7 @@
 
 import textwrap
 
-from hideflow.attacks.audit import Finding
+from hideflow.attacks.results import Finding
 from hideflow.attacks.scores import Interval, Score
 from hideflow.report.record import Record
 from hideflow.report.summary import summarize
@@ -27,7 +27,8 @@ def report_text(record: Record, heading: str) -> str:
             f"  {'pass' if check.success else 'FAIL'}  {check.column}: {check.description}"
         )
     if (result := record.result) is not None:
-        lines += ["", f"Regime: {result.regime.name}. {result.regime.reason}"]
+        if result.regime:
+            lines += ["", f"Regime: {result.regime.name}. {result.regime.reason}"]
         lines += ["", "Leakage (computed, for the estimated distribution)"]
         lines += [
             f"  {s.secret}: {s.bits:.4f} of {s.entropy_bits:.4f} bits, a share of {s.share:.4f}, "

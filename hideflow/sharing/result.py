@@ -36,7 +36,7 @@ def figures(result: Mapping[str, Any]) -> dict[str, Any]:
     """From a record's result, as the trail's details hold it."""
     return {
         **result["guarantee"],
-        "regime": result["regime"]["name"],
+        "regime": result["regime"] and result["regime"]["name"],
         "distortion": result["audit"]["cost"]["distortion"],
         "audit": result["decisions"][-1]["verdict"],
     }

@@ -51,6 +51,18 @@ class Column:
         found = pc.index_in(as_text(released), as_text(possible), skip_nulls=False)
         return np.asarray(np.append(codes, -1)[found.fill_null(-1).to_numpy()])
 
+    def locate(self, cells: pa.Array | pa.ChunkedArray) -> Ints:
+        """The category or bin that each of any cells falls in, or -1."""
+        text = as_text(cells)
+        found = pc.index_in(text, self.labels, skip_nulls=False).fill_null(-1).to_numpy()
+        if self.edges is None or self.rule.kind == "category":
+            return np.asarray(found, np.int64)
+        numbers = try_numbers(text, self.rule.kind)[0]
+        by_bin, placed = np.full(len(self.edges) + 1, -1), np.flatnonzero(~np.isnan(self.positions))
+        by_bin[np.searchsorted(self.edges, self.positions[placed], "right")] = placed
+        binned = by_bin[np.searchsorted(self.edges, numbers, "right")]
+        return np.asarray(np.where((found >= 0) | np.isnan(numbers), found, binned), np.int64)
+
     def represented_as(self, released: pa.ChunkedArray) -> "Column":
         """With the values that stood for its bins in this earlier text, so that they stay fixed."""
         if (

@@ -89,11 +89,7 @@ class Encoded:
 
 
 def encode(table: pa.Table, protection: Protection) -> Encoded:
-    if table.num_rows < MIN_ROWS:
-        raise InputError(
-            f"The table has {table.num_rows} rows, too few to estimate what its columns give "
-            f"away. At least {MIN_ROWS} are needed; collect more."
-        )
+    """Private columns that the table lacks are left out, and with none there is no secret."""
 
     def columns(names: list[str], exact: bool = False) -> list[Column]:
         cells = [table[name].combine_chunks() for name in names]
@@ -103,20 +99,31 @@ def encode(table: pa.Table, protection: Protection) -> Encoded:
         ]
 
     keep = columns(protection.keep, exact=True)
-    public, private = columns(protection.public), columns(protection.private)
+    public = columns(protection.public)
+    private = columns([name for name in protection.private if name in table.column_names])
     for column in (*keep, *public):
         _refuse_identifier(column, kept=column.name in protection.keep)
-    values, labels = distinct_rows(np.column_stack([column.codes for column in private]))
+    codes = [column.codes for column in private] or [np.zeros(table.num_rows, np.int64)]
+    values, labels = distinct_rows(np.column_stack(codes))
     _check_private(private, len(values), table.num_rows)
     secrets = [Secret(column.name, values[:, j]) for j, column in enumerate(private)]
     if len(private) > 1:
-        secrets.append(Secret(" + ".join(protection.private), np.arange(len(values))))
+        secrets.append(Secret(" + ".join(c.name for c in private), np.arange(len(values))))
     tuples, symbols = distinct_rows(np.column_stack([c.codes for c in (*keep, *public)]))
-    check_size(len(tuples), sum(int(secret.of_label.max()) + 1 for secret in secrets))
     ids, persons = (
         table[n].combine_chunks() if n else None for n in (protection.id, protection.person)
     )
     return Encoded(keep, public, private, ids, persons, tuples, symbols, labels, secrets)
+
+
+def check_estimable(table: Encoded) -> None:
+    """Refuse a table too small to estimate P(S|X) from, or too large to solve for."""
+    if table.rows < MIN_ROWS:
+        raise InputError(
+            f"The table has {table.rows} rows, too few to estimate what its columns give "
+            f"away. At least {MIN_ROWS} are needed; collect more."
+        )
+    check_size(len(table.tuples), sum(int(secret.of_label.max()) + 1 for secret in table.secrets))
 
 
 def distinct_rows(codes: Ints) -> tuple[Ints, Ints]:

@@ -1,0 +1,72 @@
+"""From attackers' guesses to findings, for each secret."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from hideflow.arrays import Flags, Floats
+from hideflow.attacks.evidence import Guess
+from hideflow.attacks.results import RARE_ROWS, Audit, Cost, Finding, Prior, Scope
+from hideflow.attacks.scores import Judge
+from hideflow.compiled import one_blas_thread
+from hideflow.progress import progress
+from hideflow.table.encoded import Encoded, Secret
+from hideflow.table.past import Past
+
+
+def judge(guesses: Iterable[Guess], table: Encoded, past: Past, cost: Cost) -> Audit:
+    """With no secret in the table, no guess is made."""
+    findings = []
+    with one_blas_thread():
+        for guess in guesses if table.secrets else ():
+            progress.debug("attacker: %s", guess.attacker)
+            for scope, rows in _scopes(guess, past).items():
+                findings += [_find(guess, s, table, scope, rows) for s in table.secrets]
+    priors = [_prior(secret, table) for secret in table.secrets]
+    return Audit(priors=priors, findings=findings, cost=cost)
+
+
+def _scopes(guess: Guess, past: Past) -> dict[Scope, Flags]:
+    """A recipient can subtract the last release, so new rows must be in budget by themselves."""
+    scopes: dict[Scope, Flags] = {}
+    if past.new.all() or not guess.drawn_only:
+        scopes["all"] = np.ones_like(past.new)
+    if past.new.any() and not past.new.all():
+        scopes["new"] = past.new
+    return scopes
+
+
+def _find(guess: Guess, secret: Secret, table: Encoded, scope: Scope, rows: Flags) -> Finding:
+    truth = secret.of_label[table.labels]
+    judge = Judge(truth[rows], np.bincount(truth) / table.rows, table.persons[rows])
+
+    def tuned(chances: Floats) -> Floats:
+        return judge.tuned(chances[rows] @ secret.merge)
+
+    known = None if guess.from_known is None else tuned(guess.from_known)
+    return Finding(
+        attacker=guess.attacker,
+        secret=secret.name,
+        rows=scope,
+        known=guess.known,
+        gated=guess.gated,
+        released=judge.score(tuned(guess.on_release), known),
+        unprotected=judge.score(tuned(guess.on_original), known),
+        from_known=None if known is None else judge.score(known),
+    )
+
+
+def _prior(secret: Secret, table: Encoded) -> Prior:
+    counts = np.bincount(secret.of_label[table.labels])
+    rare = counts[counts < RARE_ROWS]
+    return Prior(
+        secret=secret.name,
+        accuracy=counts.max() / table.rows,
+        binned=any(
+            c.numbers is not None and secret.name in (c.name, table.secrets[-1].name)
+            for c in table.private
+        ),
+        values=len(counts),
+        rare_values=len(rare),
+        rare_rows=rare.sum(),
+    )

@@ -1,0 +1,58 @@
+"""What the release flow asks of a mechanism."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from hideflow.arrays import Arrays, Ints
+from hideflow.attacks.results import Audit
+from hideflow.curve import Curve
+from hideflow.guarantee import Guarantee
+from hideflow.policy.budget import Aim
+from hideflow.policy.protection import Protection
+from hideflow.table.job import Job
+
+
+@dataclass(frozen=True)
+class Plan:
+    arrays: Arrays  # all that `draw` and `audit` need; stays with the steward, as mapping.npz
+    guarantee: Guarantee
+    projected: float = 1.0  # the share that an audit's upper limit should stay under
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Every source row's public cells. Those of rows outside `past.drawn` are ignored.
+
+    Where the plan's arrays hold a sparse mapping (see `as_arrays`) among the table's own tuples,
+    `symbols` and `outputs` give each row's place in it, for later audits and for erasure.
+    """
+
+    cells: pa.Table
+    symbols: Ints | None = None
+    outputs: Ints | None = None
+
+
+class Mechanism(ABC):
+    """Each step is a pure function of its arguments, because the flow caches and repeats them."""
+
+    def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
+        """What can be learned from the table before looking at the budget or at `[mapping]`."""
+        return {}
+
+    @abstractmethod
+    def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:
+        """Raises InputError, with what is reachable, where the aim cannot be met."""
+
+    @abstractmethod
+    def draw(self, job: Job, plan: Arrays) -> Drawn:
+        """All chance comes from `job.uniforms`."""
+
+    @abstractmethod
+    def audit(self, job: Job, shown: pa.Table, plan: Arrays) -> Audit:
+        """`shown` is the shipped file in the source's order; all text, if the file is CSV."""
+
+    def curve(self, job: Job, estimate: Arrays, *, quick: bool) -> Curve | None:
+        """The trade-off for any budget, if there is one. A report asks for a `quick` one."""
+        return None
