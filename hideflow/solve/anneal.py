@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hideflow.arrays import SparseMatrix
 from hideflow.errors import HideflowError
 from hideflow.information import NATS_PER_BIT
 from hideflow.progress import progress
 from hideflow.solve.certificate import Certificate, certify
 from hideflow.solve.dual import Dual, Point, Response, Smoothing
+from hideflow.solve.mending import mend
 from hideflow.solve.newton import Newton
 from hideflow.solve.problem import Problem
 from hideflow.solve.scan import Scanner
@@ -23,9 +25,11 @@ MAX_ROUNDS = 300
 COOLING = 0.6
 WINDOW = 12.0  # temperatures above an input's least cost within which pairs become edges
 WARM_UP_ROUNDS = 10
-# Both as fractions of the cost of changing one column.
+# As fractions of the cost of changing one column.
 FIRST_TEMPERATURE = 0.08
 FINEST_GAP = 1e-7
+RESTRICTED_GAP = 0.002
+OVERFLOW_PRICE = 2.0  # about what it takes to put right a unit of mass that misses a cap or quota
 # Relative. It decides near zero leakage, where any gap in bits is small.
 DISTORTION_TOLERANCE = 0.005
 
@@ -48,8 +52,8 @@ class Standing:
 
 
 def anneal(problem: Problem, goal: Goal) -> Solution:
-    dual, scanner = Dual(problem), Scanner(problem.distance)
-    newton = Newton(dual)
+    dual = Dual(problem)
+    scanner, newton = Scanner(dual.distance), Newton(dual)
     lowest = problem.least_share + ZERO_SHARE / 10
     highest = max(problem.unprotected_share, lowest)
     share = (lowest + highest) / 2 if goal.share is None else max(goal.share, lowest)
@@ -74,8 +78,11 @@ def anneal(problem: Problem, goal: Goal) -> Solution:
         standing = _standing(dual, goal, point, response, leniency)
         progress.debug("round %d, certified gap %.4f bits", round_number, standing.gap_bits)
         if standing.feasible and standing.shortfall < best_shortfall:
-            best = edges.mapping(response.chances, len(point.prices)), standing.proof
-            best_shortfall = standing.shortfall
+            mapping, final = dual.mapping(edges, response), standing
+            if problem.caps and (mended := mend(problem, mapping)) is not None:
+                mapping, final = mended, _standing(dual, goal, point, response, leniency, mended)
+            if final.feasible and final.shortfall < best_shortfall and problem.obeys_caps(mapping):
+                best, best_shortfall = (mapping, final.proof), final.shortfall
         if best_shortfall <= 1:
             break
 
@@ -109,7 +116,8 @@ def anneal(problem: Problem, goal: Goal) -> Solution:
             # Follow the tangent of the trade-off curve to just inside the budget.
             gap = min(settled, 2 * response.smoothing_gap)
             tangent = Certificate(problem, point.beta, response.bound + gap + barrier)
-            margin = min(barrier, (goal.distortion - problem.least_distortion) / 2)
+            spared = barrier + standing.allowed / 3 * bool(problem.caps)  # for mending
+            margin = min(spared, (goal.distortion - problem.least_distortion) / 2)
             wanted = tangent.least_share(goal.distortion - margin)
             share = float(np.clip(wanted, lowest + (share - lowest) / 4, highest))
 
@@ -119,28 +127,37 @@ def anneal(problem: Problem, goal: Goal) -> Solution:
 
 
 def _standing(
-    dual: Dual, goal: Goal, point: Point, response: Response, leniency: float
+    dual: Dual,
+    goal: Goal,
+    point: Point,
+    response: Response,
+    leniency: float,
+    mended: "SparseMatrix | None" = None,
 ) -> Standing:
     problem, distortion = dual.problem, response.distortion
+    overflow = dual.linear.overflow(response.reached)
+    if mended is not None:
+        distortion, overflow = problem.distortion(mended), 0 if problem.quotas is None else overflow
     proof, unit = Certificate(problem, point.beta, response.bound), problem.distance.unit
     leakages = dual.leakages(response) / NATS_PER_BIT + problem.floors
     share = float((leakages / problem.entropies).max())
-    shifts = np.abs(dual.histogram_of @ response.received[:, -1] - dual.histogram)
-    imbalance = shifts.sum() / 2 / max(problem.categories.shape[1], 1)
+    imbalance = dual.linear.imbalance(dual.split(point.variables)[2], response.reached)
     if goal.distortion is None:
         excess = (share - goal.share_limit(problem)) * proof.exchange_rate
     else:
         excess = distortion - goal.distortion
     if share <= problem.least_share + ZERO_SHARE:
         excess = max(excess, 0)  # with no leakage left, unused distortion is no waste
-    allowed = min(
-        goal.tolerance * proof.exchange_rate, DISTORTION_TOLERANCE * max(distortion, 0.01 * unit)
-    )
+    allowed = DISTORTION_TOLERANCE * max(distortion, 0.01 * unit)
+    if problem.restricts_outputs:  # the leakage may then be slack, and bits worth nothing
+        allowed = max(allowed, RESTRICTED_GAP * unit)
+    else:
+        allowed = min(allowed, goal.tolerance * proof.exchange_rate)
     return Standing(
         proof,
         feasible=imbalance <= leniency * goal.tolerance / 2
         and goal.is_met(problem, share, distortion),
-        gap=distortion - proof.least_distortion(share),
+        gap=distortion - proof.least_distortion(share) + OVERFLOW_PRICE * unit * overflow,
         gap_bits=(share - proof.least_share(distortion)) * float(problem.entropies.max()),
         excess=excess,
         allowed=leniency * max(allowed, FINEST_GAP * unit),

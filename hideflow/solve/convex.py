@@ -27,6 +27,8 @@ def interior_point(problem: Problem, goal: Goal, max_pairs: int = MAX_PAIRS) -> 
             f"CVXPY takes at most {int(max_pairs**0.5)} distinct rows, and there are {inputs:,}. "
             'Use solver = "dual", the default.'
         )
+    if problem.restricts_outputs or problem.known is not None:
+        raise InputError('Caps, known columns and group sizes need solver = "dual", the default.')
     x, y = np.nonzero(distance.input_blocks[:, None] == distance.output_blocks)
     pairs = np.arange(len(x))
     leaving = sparse.csr_array((np.ones(len(x)), (x, pairs)), (inputs, len(x)))
@@ -36,7 +38,8 @@ def interior_point(problem: Problem, goal: Goal, max_pairs: int = MAX_PAIRS) -> 
     flow, p_y = cp.Variable(len(x), nonneg=True), cp.Variable(outputs)
     constraints = [leaving @ flow == inputs * p_x, arriving @ flow == p_y]
     dual = Dual(problem)
-    histograms = [dual.histogram_of @ p_y == inputs * dual.histogram] if problem.histograms else []
+    bars = dual.linear
+    histograms = [bars.histogram_of @ p_y == inputs * bars.limits] if problem.histograms else []
     lowest = problem.least_share + ZERO_SHARE / 2
     share = cp.Variable() if goal.share is None else max(goal.share - INSIDE, lowest)
     links, limits = [], []
@@ -45,7 +48,7 @@ def interior_point(problem: Problem, goal: Goal, max_pairs: int = MAX_PAIRS) -> 
         links += [
             arriving.multiply(of_x[x]) @ flow == joint[:, s] for s, of_x in enumerate(secret.T)
         ]
-        priors = dual.priors[:, dual.owner == k]
+        priors = dual.views.priors[:, dual.owner == k]
         information = cp.sum(cp.rel_entr(joint, cp.multiply(p_y[:, None], priors)))
         allowed = share * problem.entropies[k] - problem.floors[k]
         limits.append(information <= allowed * inputs * NATS_PER_BIT)

@@ -11,17 +11,22 @@ every mapping that keeps the histograms obeys
 
 The right side is concave in (v, β, μ). In these units v stays bounded as leakage tends to
 zero, so the cheap pairs stay few there too.
+
+A limit on I(S; Y | K) adds a β and a v[(k, y), s] of the same form (see the views module). Caps and
+quotas add multipliers beside μ (see the linear module).
 """
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
-from hideflow.arrays import Floats
+from hideflow.arrays import Floats, Ints, SparseMatrix
+from hideflow.solve.linear import Linear
 from hideflow.solve.problem import Problem
 from hideflow.solve.scan import Edges
 from hideflow.solve.softmin import softmin
+from hideflow.solve.views import Views
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,11 @@ class Smoothing:
 
 @dataclass(frozen=True)
 class Point:
-    """The variables (v, β, μ) as one vector, and what follows from them for each output."""
+    """The variables (v, β, μ) as one vector, and what follows from them for each row of the views."""
 
     variables: Floats
     beta: Floats
-    prices: Floats
+    prices: Floats  # for each target
     u: Floats
     beliefs: Floats  # P(s | block) exp(u), which at the optimum is the mapping's P(s|y)
     surprises: Floats  # each secret's divergence of the belief from the prior
@@ -50,7 +55,8 @@ class Response:
     """The softmin mapping at a point."""
 
     chances: Floats
-    received: Floats  # P(y, s) for every secret's values, then P(y)
+    received: Floats  # P(y, s) for every secret's values, then P(y), for each row
+    reached: Floats  # the left sides of the linear constraints
     distortion: float
     objective: float  # the smoothed dual, which Newton's method maximizes
     bound: float  # the right side of the inequality
@@ -71,53 +77,60 @@ class Dual:
         self.spread = np.maximum(spread, 1e-6)[self.owner]
 
         self._mass = problem.p_x[:, None] * self.features
-        blocks = problem.by_block.T @ self._mass
-        self.priors = (blocks[:, :-1] / blocks[:, -1:])[problem.distance.output_blocks]
-        with np.errstate(divide="ignore"):
-            self._log_priors = np.log(self.priors)
-
-        outputs, columns = problem.categories.shape
-        starts = np.arange(outputs + 1) * columns
-        bars = int(problem.categories.max(initial=-1)) + 1
-        self.bars_of = sparse.csr_array(
-            (np.ones(outputs * columns), problem.categories.ravel(), starts), (outputs, bars)
-        )
-        self.histogram_of = self.bars_of.T.tocsr()
-        self.histogram = self.histogram_of @ problem.p_x if bars else np.zeros(0)
+        self.views, self.distance = Views.of(problem, self._mass)
+        self.linear = Linear(problem, self.views.outputs)
 
     def split(self, vector: Floats) -> tuple[Floats, Floats, Floats]:
         """Views of the parts v, β and μ."""
-        first, second = self.priors.size, self.priors.size + len(self._firsts)
-        return vector[:first].reshape(self.priors.shape), vector[first:second], vector[second:]
+        priors = self.views.priors
+        first, second = priors.size, priors.size + len(self.problem.entropies)
+        return vector[:first].reshape(priors.shape), vector[first:second], vector[second:]
 
     def per_secret(self, values: Floats) -> Floats:
         """Each secret's sum over its values, repeated for each of them."""
         return values @ self.by_secret @ self.by_secret.T
 
+    def per_value(self, beta: Floats) -> Floats:
+        """For each row and value, the entry of its observer and secret."""
+        return self.views.by_row(beta.reshape(self.problem.observers, -1)[:, self.owner].ravel())
+
     def start(self) -> Point:
         """A point whose beliefs lie between the prior and what the unchanged data tells."""
-        beta = np.full(len(self._firsts), 2 * self.problem.distance.unit / len(self._firsts))
-        received = self.problem.nearest.T @ self._mass
-        expected = received[:, -1:] * self.priors
+        count, outputs = len(self.problem.entropies), self.views.outputs
+        beta = 2 * self.problem.distance.unit / count
+        received = (self.problem.nearest.T @ self._mass)[outputs]
+        expected = received[:, -1:] * self.views.priors[: len(outputs)]
         lift = np.divide(received[:, :-1], expected, np.ones_like(expected), where=expected > 0)
-        v = beta[self.owner] * np.log(np.minimum((1 + lift) / 2, 20)) / 2
-        return self.at(np.concatenate([v.ravel(), beta, np.zeros_like(self.histogram)]))
+        v = np.zeros_like(self.views.priors)
+        v[: len(outputs)] = beta * np.log(np.minimum((1 + lift) / 2, 20)) / 2
+        return self.at(np.concatenate([v.ravel(), [beta] * count, 0 * self.linear.limits]))
 
     def at(self, variables: Floats) -> Point:
         v, beta, mu = self.split(variables)
-        scaled = v / beta[self.owner]
-        logits = scaled + self._log_priors
+        np.clip(mu, self.linear.lowest, self.linear.highest, out=mu)
+        scaled = v / self.per_value(beta)
+        logits = scaled + self.views.log_priors
         peak = np.maximum.reduceat(logits, self._firsts, axis=1)
         weights = np.exp(logits - peak[:, self.owner])
         totals = weights @ self.by_secret
         log_totals = np.log(totals) + peak
         u = scaled - log_totals[:, self.owner]
         beliefs = weights / totals[:, self.owner]
-        prices = np.column_stack([v, self.bars_of @ mu - log_totals @ beta])
+        prices = self.prices(v, -self.weighed(log_totals, beta), mu)
         return Point(variables, beta, prices, u, beliefs, (beliefs * u) @ self.by_secret)
 
+    def weighed(self, by_secret: Floats, beta: Floats) -> Floats:
+        """Each row's sum over the secrets, weighted by its own observer's part of `beta`."""
+        parts = zip(self.views.spans, beta.reshape(self.problem.observers, -1), strict=True)
+        return np.concatenate([by_secret[span] @ weights for span, weights in parts])
+
+    def prices(self, v: Floats, offsets: Floats, mu: Floats) -> Floats:
+        by_row = np.column_stack([v, offsets])
+        self.linear.charge(by_row, mu)
+        return self.views.to_targets(by_row)
+
     def respond(self, point: Point, edges: Edges, smoothing: Smoothing) -> Response:
-        chances, received, soft, hard, distortion = softmin(
+        chances, by_target, soft, hard, distortion = softmin(
             edges.starts,
             edges.outputs,
             edges.distances,
@@ -126,31 +139,49 @@ class Dual:
             point.prices,
             smoothing.temperature,
         )
-        mu = self.split(point.variables)[2]
-        wanted, reached = mu @ self.histogram, mu @ (self.histogram_of @ received[:, -1])
+        received, mu = self.views.to_rows(by_target), self.split(point.variables)[2]
+        wanted, reached = float(mu @ self.linear.limits), self.linear.reached(received)
         penalty = point.beta @ smoothing.limits - smoothing.barrier * np.log(point.beta).sum()
         return Response(
             chances,
             received,
+            reached,
             distortion,
             objective=soft - wanted - penalty,
-            # Valid for the histograms wanted and for those reached, so no gap is negative.
-            bound=hard - float(max(wanted, reached)) - edges.slack,
-            smoothing_gap=distortion + float(np.vdot(point.prices, received)) - hard,
+            bound=hard - wanted - self.linear.allowance(mu, reached) - edges.slack,
+            smoothing_gap=distortion + float(np.vdot(point.prices, by_target)) - hard,
         )
 
     def gradient(self, point: Point, response: Response, smoothing: Smoothing) -> Floats:
         joint, p_y = response.received[:, :-1], response.received[:, -1]
+        surprise = self.views.totals(p_y, point.surprises)
         return np.concatenate(
             [
                 (joint - p_y[:, None] * point.beliefs).ravel(),
-                p_y @ point.surprises - smoothing.limits + smoothing.barrier / point.beta,
-                self.histogram_of @ p_y - self.histogram,
+                surprise - smoothing.limits + smoothing.barrier / point.beta,
+                response.reached - self.linear.limits,
             ]
         )
 
     def leakages(self, response: Response) -> Floats:
-        """Each secret's I(S; Y | block)."""
+        """Each I(S; Y | block) and I(S; Y | K, block)."""
         joint, p_y = response.received[:, :-1], response.received[:, -1:]
-        ratio = np.divide(joint, p_y * self.priors, np.ones_like(joint), where=joint > 1e-200)
-        return np.asarray((joint * np.log(ratio)).sum(axis=0) @ self.by_secret)
+        ratio = np.divide(joint, p_y * self.views.priors, np.ones_like(joint), where=joint > 1e-200)
+        return self.views.totals(np.ones(len(joint)), joint * np.log(ratio) @ self.by_secret)
+
+    def mapping(self, edges: Edges, response: Response) -> SparseMatrix:
+        paired, outputs = self.views.paired, self.views.outputs
+        ends = outputs[edges.outputs if paired is None else paired[edges.outputs]]
+        over_outputs = replace(edges, outputs=ends.astype(np.int32))
+        return over_outputs.mapping(response.chances, len(self.problem.distance.outputs))
+
+    def narrowed(self, edges: Edges) -> tuple["Dual", Edges, Ints]:
+        """The dual over the pairs (k, y) that the edges reach, and where its variables lie here."""
+        reached = np.bincount(edges.outputs, minlength=len(self.distance.outputs)) > 0
+        narrow = copy(self)
+        narrow.views, rows = self.views.narrowed(np.flatnonzero(reached))
+        size = self.views.priors.size
+        rest = size + np.arange(len(self.problem.entropies) + len(self.linear.limits))
+        places = np.append(np.arange(size).reshape(self.views.priors.shape)[rows], rest)
+        renumbered = (np.cumsum(reached, dtype=np.int32) - 1)[edges.outputs]
+        return narrow, replace(edges, outputs=renumbered), places

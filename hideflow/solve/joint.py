@@ -5,7 +5,7 @@ from typing import Literal
 
 from hideflow.compiled import one_blas_thread
 from hideflow.errors import HideflowError, InputError
-from hideflow.solve.anneal import anneal
+from hideflow.solve.anneal import DISTORTION_TOLERANCE, anneal
 from hideflow.solve.certificate import certify
 from hideflow.solve.convex import interior_point
 from hideflow.solve.problem import Problem
@@ -35,8 +35,19 @@ def solve(problem: Problem, goal: Goal, method: Method = "dual") -> Solution:
         raise InputError(f"No mapping leaks a share below {problem.least_share:.4g}.")
     if goal.distortion is not None and goal.distortion < problem.least_distortion - 1e-12:
         raise InputError(f"No mapping has a distortion below {problem.least_distortion:.4g}.")
-    if problem.unprotected_share <= goal.share_limit(problem):
-        return certify(problem, problem.nearest, None)
+    _check_caps(problem)
+    if problem.quotas is None and problem.obeys_caps(problem.nearest):
+        if problem.unprotected_share <= goal.share_limit(problem):
+            return certify(problem, problem.nearest, None)
+    elif goal.distortion is not None:
+        nearest = solve(problem, Goal(share=1), method)
+        if nearest.distortion > goal.distortion:
+            raise InputError(
+                f"The caps and group sizes alone need a distortion of {nearest.distortion:.3g}. "
+                "Allow more than that, or loosen them."
+            )
+        if nearest.distortion > goal.distortion * (1 - 2 * DISTORTION_TOLERANCE):
+            return nearest
     no_room = goal.distortion is not None and goal.distortion <= problem.least_distortion
     if no_room and problem.nearest_is_unique:
         only = certify(problem, problem.nearest, None)
@@ -47,3 +58,10 @@ def solve(problem: Problem, goal: Goal, method: Method = "dual") -> Solution:
     if not goal.is_met(problem, share - 1e-12, found.distortion):
         raise HideflowError("The solver's answer is over the budget. Try the other solver.")
     return found
+
+
+def _check_caps(problem: Problem) -> None:
+    least = problem.certainties(problem.by_block).max(axis=0) if problem.caps else []
+    for cap, chance in zip(problem.caps, least, strict=True):
+        if cap.limit <= chance:
+            raise InputError(f"A cap must be over {chance:.4g}, the chance without any release.")

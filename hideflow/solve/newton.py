@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hideflow.arrays import Floats
+from hideflow.arrays import Floats, Ints
 from hideflow.solve.dual import Dual, Point, Response, Smoothing
-from hideflow.solve.scan import Edges
+from hideflow.solve.scan import Codes, Edges
 from hideflow.solve.softmin import covariance_diagonal, covariance_times, undecided
 
 # Changes of cost, in temperatures. The softmin is near quadratic only over a few of them.
@@ -30,6 +30,20 @@ class Newton:
 
         More `effort` solves each Newton system more exactly.
         """
+        whole = self.dual
+        if whole.views.paired is None:
+            return self._climb(point, edges, smoothing, effort)
+        # Most pairs (k, y) have no edge, and so nothing to learn from these steps.
+        self.dual, few, places = whole.narrowed(edges)
+        top, _ = self._climb(self.dual.at(point.variables[places]), few, smoothing, effort)
+        self.dual, variables = whole, point.variables.copy()
+        variables[places] = top.variables
+        point = whole.at(variables)
+        return point, whole.respond(point, edges, smoothing)
+
+    def _climb(
+        self, point: Point, edges: Edges, smoothing: Smoothing, effort: int
+    ) -> tuple[Point, Response]:
         dual, start = self.dual, point
         typical = dual.problem.p_x @ dual.features
         response = dual.respond(point, edges, smoothing)
@@ -78,49 +92,80 @@ class Newton:
         effort: int,
     ) -> Floats:
         dual, p_x, temperature = self.dual, self.dual.problem.p_x, smoothing.temperature
+        views, linear = dual.views, dual.linear
         p_y = np.ascontiguousarray(response.received[:, -1])
-        beliefs, surprises, beta = point.beliefs, point.surprises, point.beta
-        curved = (*undecided(edges.starts, edges.outputs, response.chances, p_x, p_y), p_x)
-        stiffness = p_y[:, None] * beliefs / beta[dual.owner]
-        centred = point.u - surprises[:, dual.owner]
+        beliefs, surprises, beta = point.beliefs, point.surprises, dual.per_value(point.beta)
+        by_target = p_y[views.spans[-1]]
+        curved = (*undecided(edges.starts, edges.outputs, response.chances, p_x, by_target), p_x)
+        stiffness = p_y[:, None] * beliefs / beta
+        centred, ones = point.u - surprises[:, dual.owner], np.ones(len(p_y))
 
         # Damping each variable by its own gradient keeps its step within its own reach.
         reach = self.radius * temperature
         slope_v, slope_beta, slope_mu = dual.split(np.abs(gradient))
-        reach_v = np.minimum(reach / dual.spread, beta[dual.owner] * (1 + np.abs(point.u) / 2))
+        reach_v = np.minimum(reach / dual.spread, beta * (1 + np.abs(point.u) / 2))
+        mu, rising = dual.split(point.variables)[2], dual.split(gradient)[2] > 0
+        room = np.where(rising, linear.highest - mu, mu - linear.lowest) + 1e-9 * reach
+        least = np.where(np.arange(len(mu)) < linear.bars, 1e-7, 1e-7 / len(views.outputs))
         damping = _join(
             (slope_v + 1e-9 / len(p_y)) / reach_v,
-            2 * slope_beta / beta + smoothing.barrier / beta**2,
-            (slope_mu + 1e-7) / min(reach, RADIUS * temperature),
+            2 * slope_beta / point.beta + smoothing.barrier / point.beta**2,
+            (slope_mu + least) / np.minimum(room, min(reach, RADIUS * temperature)),
         )
-        spread_of = covariance_diagonal(
-            *curved, dual.features, beliefs, surprises, dual.problem.categories, len(slope_mu)
-        )
-        diagonal = _join(*spread_of) / temperature + damping
+        diagonal = _variances(dual, point, curved) / temperature + damping
         diagonal += _join(
             stiffness * (1 - beliefs),
-            (stiffness * centred**2).sum(axis=0) @ dual.by_secret,
+            views.totals(ones, stiffness * centred**2 @ dual.by_secret),
             np.zeros_like(slope_mu),
         )
 
         def curvature_times(vector: Floats) -> Floats:
             v, b, mu = dual.split(vector)
-            offsets = surprises @ b + dual.bars_of @ mu - np.einsum("ys,ys->y", beliefs, v)
-            flow = covariance_times(*curved, dual.features, np.column_stack([v, offsets]))
-            flow /= temperature
-            tilt = v - centred * b[dual.owner]
+            offsets = dual.weighed(surprises, b) - np.einsum("ys,ys->y", beliefs, v)
+            flow = covariance_times(*curved, dual.features, dual.prices(v, offsets, mu))
+            flow = views.to_rows(flow / temperature)
+            tilt = v - centred * dual.per_value(b)
             tilt = stiffness * (tilt - dual.per_secret(beliefs * tilt))
             return damping * vector + _join(
                 flow[:, :-1] - flow[:, -1:] * beliefs + tilt,
-                flow[:, -1] @ surprises - np.einsum("ys,ys->s", tilt, centred) @ dual.by_secret,
-                dual.histogram_of @ flow[:, -1],
+                views.totals(flow[:, -1], surprises)
+                - views.totals(ones, tilt * centred @ dual.by_secret),
+                linear.reached(flow),
             )
 
         step = _conjugate_gradients(curvature_times, gradient, diagonal, effort)
-        v = dual.split(step)[0]
+        v, _, change = dual.split(step)
+        np.clip(change, linear.lowest - mu, linear.highest - mu, out=change)
         v -= dual.per_secret(beliefs * v)
         v /= np.maximum(1, np.abs(v * dual.spread).max(axis=1, keepdims=True) / (1.5 * reach))
         return step
+
+
+def _variances(dual: Dual, point: Point, curved: tuple[Ints, Codes, Floats, Floats]) -> Floats:
+    """The diagonal of the softmin's curvature, times the temperature."""
+    starts, targets, *weights = curved
+    views, linear, outputs = dual.views, dual.linear, dual.views.spans[0]
+    ends = targets if views.paired is None else views.paired[targets].astype(np.int32)
+
+    def spread(
+        rows: Codes, features: Floats, beliefs: Floats, surprises: Floats, bars: int = 0
+    ) -> tuple[Floats, Floats, Floats]:
+        categories = linear.categories if bars else np.zeros((len(beliefs), 0), np.int64)
+        return covariance_diagonal(
+            starts, rows, *weights, features, beliefs, surprises, categories, bars
+        )
+
+    of_v, of_beta, of_mu = spread(
+        ends, dual.features, point.beliefs[outputs], point.surprises[outputs], linear.bars
+    )
+    if views.paired is not None:
+        pairs = views.spans[1]
+        more = spread(targets, dual.features, point.beliefs[pairs], point.surprises[pairs])
+        of_v, of_beta = np.vstack([of_v, more[0]]), np.append(of_beta, more[1])
+    if len(linear.rules):
+        nothing = np.zeros((len(views.outputs), len(linear.rules)))
+        of_mu = np.append(of_mu, spread(ends, dual.features @ linear.rules.T, nothing, nothing)[0])
+    return _join(of_v, of_beta, of_mu)
 
 
 def _join(v: Floats, beta: Floats, mu: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """OPT1 as data: the distribution, the distance and the constraints that every solver reads."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +9,8 @@ from scipy import sparse
 
 from hideflow.arrays import Floats, Ints, SparseMatrix
 from hideflow.information import entropy, mutual_information
+
+CAP_SLACK = 1e-9
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Distance:
         inputs, outputs = (np.arange(size)[:, None] for size in matrix.shape)
         return cls(inputs, outputs, np.ones(1), (matrix,), 0 * inputs[:, 0], 0 * outputs[:, 0])
 
+    def onto(self, chosen: Ints) -> "Distance":
+        """The distance to these outputs alone."""
+        return replace(self, outputs=self.outputs[chosen], output_blocks=self.output_blocks[chosen])
+
     def by_column(self, before: Ints, after: Ints) -> Floats:
         """For each column, the unweighted distance between these rows of codes."""
         columns = zip(self.tables, before.T, after.T, strict=True)
@@ -55,10 +62,21 @@ class Distance:
 
 
 @dataclass(frozen=True)
+class Cap:
+    """No output may give these values of a secret, together, a chance over `limit`."""
+
+    secret: int
+    values: Ints
+    limit: float
+
+
+@dataclass(frozen=True)
 class Problem:
     """P(x), one table of P(s|x) for each secret, and the distance.
 
     With `histograms`, outputs are the inputs, and each column must keep its distribution.
+    With `known`, each secret has two leakages under the one limit. Arrays of leakages then list
+    every secret's I(S;Y), and after those every secret's I(S;Y|K).
     """
 
     p_x: Floats
@@ -66,13 +84,25 @@ class Problem:
     distance: Distance
     histograms: bool = False
     scales: Floats | None = None  # what each leakage is a share of, if not its secret's entropy
+    known: Ints | None = None  # K for each input, numbered from 0
+    caps: tuple[Cap, ...] = ()
+    # The least P(y) of each output, or NaN to bar it. Histograms then give way where they must.
+    quotas: Floats | None = None
+
+    @property
+    def observers(self) -> int:
+        return 1 if self.known is None else 2
+
+    @property
+    def restricts_outputs(self) -> bool:
+        return bool(self.caps) or self.quotas is not None
 
     @cached_property
     def entropies(self) -> Floats:
         """H(S) of each secret, in bits."""
         if self.scales is not None:
             return self.scales
-        return np.array([entropy(self.p_x @ secret) for secret in self.secrets])
+        return np.array([entropy(self.p_x @ secret) for secret in self.secrets] * self.observers)
 
     @cached_property
     def nearest(self) -> SparseMatrix:
@@ -119,9 +149,33 @@ class Problem:
         return np.ascontiguousarray(codes + np.cumsum(sizes) - sizes)
 
     def leakages(self, mapping: SparseMatrix) -> Floats:
-        """I(S;Y) of each secret, in bits."""
-        joints = (self.p_x[:, None] * secret for secret in self.secrets)
-        return np.array([mutual_information(np.asarray(mapping.T @ joint)) for joint in joints])
+        """I(S;Y) of each secret, and then any I(S;Y|K), in bits."""
+        return self.leakages_of(self.secrets, mapping).ravel()
+
+    def leakages_of(self, secrets: Sequence[Floats], mapping: SparseMatrix) -> Floats:
+        """By observer and secret, for any tables of P(s|x)."""
+        joints = self.p_x[:, None] * np.hstack(secrets)
+        ends = np.cumsum([secret.shape[1] for secret in secrets])[:-1]
+
+        def through(channel: SparseMatrix) -> Floats:
+            parts = np.split(np.asarray(channel.T @ joints), ends, axis=1)
+            return np.array([mutual_information(part) for part in parts])
+
+        if self.known is None:
+            return through(mapping)[None]
+        gained = through(also_showing(mapping, self.known)[0]) - through(deterministic(self.known))
+        return np.array([through(mapping), np.maximum(gained, 0)])
+
+    def certainties(self, mapping: SparseMatrix) -> Floats:
+        """By output and cap, the chance of the capped values; 0 where no input goes."""
+        risks = [self.secrets[cap.secret][:, cap.values].sum(axis=1) for cap in self.caps]
+        mass = self.p_x[:, None] * np.column_stack([*risks, np.ones_like(self.p_x)])
+        received = np.asarray(mapping.T @ mass)
+        return received[:, :-1] / np.maximum(received[:, -1:], 1e-300)
+
+    def obeys_caps(self, mapping: SparseMatrix) -> bool:
+        limits = np.array([cap.limit for cap in self.caps])
+        return bool((self.certainties(mapping) <= limits + CAP_SLACK).all())
 
     def distortion(self, mapping: SparseMatrix) -> float:
         edges = mapping.tocoo()
@@ -133,3 +187,11 @@ def deterministic(outputs: Ints, width: int | None = None) -> SparseMatrix:
     """The mapping that always sends x to outputs[x]."""
     shape = (len(outputs), width or int(outputs.max()) + 1)
     return sparse.csr_array((np.ones(len(outputs)), outputs, np.arange(shape[0] + 1)), shape)
+
+
+def also_showing(mapping: SparseMatrix, groups: Ints) -> tuple[SparseMatrix, Ints]:
+    """The channel from x to (x's group, y), and those pairs' sorted keys: group · width + y."""
+    keys = np.repeat(groups, np.diff(mapping.indptr)) * mapping.shape[1] + mapping.indices
+    observations, columns = np.unique(keys, return_inverse=True)
+    shape = (len(groups), len(observations))
+    return sparse.csr_array((mapping.data, columns, mapping.indptr), shape), observations
