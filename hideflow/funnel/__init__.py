@@ -1,0 +1,1 @@
+"""The privacy funnel: merge values of X so that I(S;Y) falls while I(X;Y) stays at least T."""
