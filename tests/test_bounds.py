@@ -4,11 +4,14 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.linalg import eigh, null_space
 from scipy.optimize import linprog
 
 from hideflow import InputError, bounds, solve_joint
+from hideflow.guarantee import Leakage
 from hideflow.information import entropy, mutual_information
+from hideflow.mechanisms.implications import implications
 
 ERASURE = np.array([[0.25, 0], [0, 0.25], [0.25, 0.25]])
 
@@ -158,3 +161,30 @@ def test_the_solver_at_zero_leakage_agrees_with_the_linear_program(histograms):
 def test_bad_input_is_refused(call):
     with pytest.raises(InputError):
         call()
+
+
+def claims_for(p_xs, mapping, margin=0.0, floor=0.0):
+    p_x, whole = p_xs.sum(axis=1), entropy(p_xs.sum(axis=0))
+    bits = mutual_information(mapping.T @ p_xs)
+    leakage = Leakage(
+        secret="s",
+        entropy_bits=whole,
+        unprotected_bits=mutual_information(p_xs),
+        floor_bits=floor,
+        bits=bits,
+        share=bits / whole,
+        share_with_margin=bits / whole + margin,
+    )
+    found = implications(p_x, [p_xs / p_x[:, None]], sparse.csr_array(mapping), [leakage])
+    return {claim.name: claim.value for claim in found}
+
+
+def test_a_release_s_claims_hold_for_its_mapping():
+    for p_xs, mapping, _ in chains(40, seed=6):
+        claims, wary = claims_for(p_xs, mapping), claims_for(p_xs, mapping, margin=0.05, floor=0.01)
+        right = (mapping.T @ p_xs).max(axis=1).sum()
+        assert claims["best_guess"] == pytest.approx(right)
+        assert wary["fano_error"] <= claims["fano_error"] <= 1 - right + 1e-7
+        assert wary["score_gain"] > claims["score_gain"] >= right - p_xs.sum(axis=0).max() - 1e-7
+        assert ("perfect_information" in claims) == (len(p_xs) > p_xs.shape[1])
+        assert "coefficient_bound" in claims and "coefficient_bound" not in wary
