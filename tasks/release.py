@@ -3,7 +3,7 @@
 from hideflow.ledger.records import ledger_bytes, list_records
 from hideflow.mechanisms.registry import mechanism_for
 from hideflow.policy.file import Policy
-from hideflow.sources.release import write_release
+from hideflow.sources.shipped import write_shipped
 from hideflow.table.shipping import ship
 from hideflow.tasks import files
 from hideflow.tasks.history import Inputs, load
@@ -23,13 +23,14 @@ def release(workspace: Workspace, inputs: Inputs, solved: Solved, policy: Policy
     binned = () if policy.has_baskets else (*job.table.public, *job.table.private)
     shares = [secret.unprotected_bits / secret.entropy_bits for secret in secrets]
     learned = {
+        "memo": drawn.memo,
         "edges": {c.name: c.edges.tolist() for c in binned if c.edges is not None},
         "entropy_bits": min((secret.entropy_bits for secret in secrets), default=0.0),
         "unprotected_share": max([inputs.terms.unprotected_share, *(shares or [1.0])]),
     }
     ledger = ledger_bytes(records, inputs.terms.model_copy(update=learned))
     with workspace.scratch() as folder:
-        write_release(shipped, file := folder / f"release.{policy.format}")
+        write_shipped(shipped, file := folder / f"release.{policy.format}", policy)
         return Candidate(
             mapping=solved.mapping,
             file=workspace.store.put_file(file),

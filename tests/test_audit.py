@@ -168,3 +168,15 @@ def test_scores_match_scikit_learn_and_their_intervals_cover():
     truth, chances = random.integers(0, 4, 500), random.dirichlet(np.ones(4), 500)
     expected = roc_auc_score(truth, chances, multi_class="ovr", average="weighted")
     assert score(chances, truth).auc.value == pytest.approx(expected)
+
+
+def test_a_mostly_missing_secret_is_judged_on_the_values_on_record():
+    columns, random = noise_columns(20_000), np.random.default_rng(1)
+    secret = columns["a"] ^ (random.random(20_000) < 0.3)
+    report = audited(
+        prepared(columns | {"income": pa.array(secret, mask=np.arange(20_000) > 2000)})
+    )
+    shares = {f.secret: f.released.share for f in report.findings if "logistic" in f.attacker}
+    assert shares["income"].high < 0.05
+    assert shares["income, where recorded"].value == pytest.approx(1 - 0.8813, abs=0.03)
+    assert decide(report, BUDGET).verdict == "fail"

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from hideflow.arrays import SparseMatrix
 from hideflow.attacks import acquaintance, insider, labelled, population
+from hideflow.attacks.denoising import denoise
 from hideflow.attacks.evidence import Attack, Evidence
 from hideflow.attacks.inspection import drawn_symbols, measure_cost, read_codes
 from hideflow.attacks.judging import judge
@@ -25,11 +26,16 @@ def gather(job: Job, shown: pa.Table, mapping: SparseMatrix) -> Evidence:
     table = job.table
     codes = read_codes(table, shown)
     outputs = drawn_symbols(table, codes, mapping, job.past)
-    views = View(table.released, codes), View(table.released, table.tuples[table.symbols])
-    return Evidence(job, *views, None, outputs, mapping)
+    recovered, filtered = denoise(table, shown)
+    views = (
+        View(table.released, codes, None, filtered),
+        View(table.released, table.tuples[table.symbols]),
+    )
+    return Evidence(job, *views, None, outputs, mapping, recovered)
 
 
 def audit_with(evidence: Evidence, attacks: Sequence[Attack]) -> Audit:
     guesses = (guess for attack in attacks for guess in attack(evidence))
     cost = measure_cost(evidence.table, evidence.shown)
-    return judge(guesses, evidence.table, evidence.past, cost)
+    found = judge(guesses, evidence.table, evidence.past, cost)
+    return found.model_copy(update={"reconstruction": evidence.reconstruction})

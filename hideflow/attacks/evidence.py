@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from hideflow.arrays import Floats, Ints, SparseMatrix
+from hideflow.attacks.reconstruction import Reconstruction
 from hideflow.attacks.view import View
 from hideflow.estimate.batch import batch_distribution
 from hideflow.estimate.calibration import calibrate
@@ -126,6 +127,7 @@ class Evidence(Sight):
 
     outputs: Ints  # the symbol that the file shows, for the rows that were drawn now
     mapping: SparseMatrix
+    reconstruction: Reconstruction | None
 
     @property
     def shown(self) -> Ints:

@@ -21,8 +21,12 @@ def judge(guesses: Iterable[Guess], table: Encoded, past: Past, cost: Cost) -> A
         for guess in guesses if table.secrets else ():
             progress.debug("attacker: %s", guess.attacker)
             for scope, rows in _scopes(guess, past).items():
-                findings += [_find(guess, s, table, scope, rows) for s in table.secrets]
-    priors = [_prior(secret, table) for secret in table.secrets]
+                findings += [
+                    _find(guess, secret, table, scope, recorded)
+                    for secret in table.all_secrets
+                    if (recorded := rows & (secret.of_label[table.labels] >= 0)).any()
+                ]
+    priors = [_prior(secret, table) for secret in table.all_secrets]
     return Audit(priors=priors, findings=findings, cost=cost)
 
 
@@ -38,10 +42,11 @@ def _scopes(guess: Guess, past: Past) -> dict[Scope, Flags]:
 
 def _find(guess: Guess, secret: Secret, table: Encoded, scope: Scope, rows: Flags) -> Finding:
     truth = secret.of_label[table.labels]
-    judge = Judge(truth[rows], np.bincount(truth) / table.rows, table.persons[rows])
+    counts = np.bincount(truth[truth >= 0])
+    judge = Judge(truth[rows], counts / counts.sum(), table.persons[rows])
 
     def tuned(chances: Floats) -> Floats:
-        return judge.tuned(chances[rows] @ secret.merge)
+        return judge.tuned(secret.chances(chances[rows]))
 
     known = None if guess.from_known is None else tuned(guess.from_known)
     return Finding(
@@ -57,15 +62,12 @@ def _find(guess: Guess, secret: Secret, table: Encoded, scope: Scope, rows: Flag
 
 
 def _prior(secret: Secret, table: Encoded) -> Prior:
-    counts = np.bincount(secret.of_label[table.labels])
+    counts = (np.bincount(table.labels) @ secret.merge).astype(int)
     rare = counts[counts < RARE_ROWS]
     return Prior(
         secret=secret.name,
-        accuracy=counts.max() / table.rows,
-        binned=any(
-            c.numbers is not None and secret.name in (c.name, table.secrets[-1].name)
-            for c in table.private
-        ),
+        accuracy=counts.max() / counts.sum(),
+        binned=any(c.numbers is not None and c.name in secret.columns for c in table.private),
         values=len(counts),
         rare_values=len(rare),
         rare_rows=rare.sum(),

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from hideflow.arrays import Ints, SparseMatrix
 from hideflow.attacks.evidence import Guess, Learner, Sight
+from hideflow.attacks.pairs import with_pairs
 from hideflow.attacks.view import View
 from hideflow.estimate.features import design_matrix, id_features, step_features
 from hideflow.estimate.sample import Sample
@@ -32,6 +33,8 @@ def attack(sight: Sight) -> Iterator[Guess]:
     yield Guess("logistic regression", released(after.linear), original(before.linear))
     yield Guess("boosted trees", released(after.boosted), original(before.boosted))
     yield Guess("table of counts", released(after.counted), original(before.counted))
+    paired = with_pairs(table, views[0], after), with_pairs(table, views[1], before)
+    yield Guess("boosted trees, with every pair of columns", *paired)
 
     # A mapping makes twins with opposite secrets. Split across folds, they would mislead a model.
     if table.person_ids is not None:

@@ -8,15 +8,17 @@ from scipy import sparse
 
 from hideflow.arrays import Floats, Ints
 from hideflow.attacks import labelled
+from hideflow.attacks.denoising import denoise
 from hideflow.attacks.evidence import Guess, Learner, Sight
 from hideflow.attacks.inspection import measure_cost
 from hideflow.attacks.judging import judge
 from hideflow.attacks.results import Audit
-from hideflow.attacks.view import View
+from hideflow.attacks.view import View, standardized
 from hideflow.estimate.sample import Sample
 from hideflow.policy.protection import ColumnRule
 from hideflow.sources.values import try_numbers
 from hideflow.table.column import Column, encode_column
+from hideflow.table.encoded import Encoded
 from hideflow.table.job import Job
 
 FINE_BINS = 16
@@ -33,31 +35,48 @@ def audit(
     places: Ints | None = None,
     more: Sequence[Callable[[Sight], Iterator[Guess]]] = (),
 ) -> Audit:
-    """`shown` has the released columns in the source's order, and `filtered` any denoised numbers.
+    """`shown` has the released columns in the source's order, and `filtered` the denoised
+    numbers, if the caller has run the reconstruction attack itself.
 
     `more` adds attackers who know the mechanism. The cost counts a cell as changed when it falls
     outside its original's category or bin.
     """
+    table, recovered = job.table, None
+    if filtered is None:
+        recovered, filtered = denoise(table, shown)
+    located = _located(table, shown)
+    made = guesses(job, shown, filtered=filtered, places=places, more=more)
+    found = judge(made, table, job.past, measure_cost(table, located))
+    return found.model_copy(update={"reconstruction": recovered})
+
+
+def guesses(
+    job: Job,
+    shown: pa.Table,
+    *,
+    filtered: Floats | None = None,
+    places: Ints | None = None,
+    more: Sequence[Callable[[Sight], Iterator[Guess]]] = (),
+) -> Iterator[Guess]:
     table = job.table
-    located = np.column_stack([column.locate(shown[column.name]) for column in table.released])
     views = _view(table.released, shown, filtered), _view(table.released, job.cells, None)
     sight = Sight(job, *views, places)
+    for attack in (labelled.attack, *more):
+        yield from attack(sight)
+    yield _at_face_value(sight, View(table.released, _located(table, shown)))
 
-    def guesses() -> Iterator[Guess]:
-        for attack in (labelled.attack, *more):
-            yield from attack(sight)
-        yield _at_face_value(sight, View(table.released, located))
 
-    return judge(guesses(), table, job.past, measure_cost(table, located))
+def _located(table: Encoded, shown: pa.Table) -> Ints:
+    return np.column_stack([column.locate(shown[column.name]) for column in table.released])
 
 
 def _view(released: list[Column], cells: pa.Table, filtered: Floats | None) -> View:
     columns = [_as_read(column, cells[column.name].combine_chunks()) for column in released]
     numbers = [column.numbers for column in columns if column.numbers is not None]
-    features = [_directions(np.column_stack(numbers))] if numbers else []
-    features += [] if filtered is None else [_standardized(filtered)]
     codes = np.column_stack([column.codes for column in columns])
-    return View(columns, codes, np.hstack(features) if features else None)
+    return View(
+        columns, codes, _directions(np.column_stack(numbers)) if numbers else None, filtered
+    )
 
 
 def _as_read(original: Column, cells: pa.Array) -> Column:
@@ -69,14 +88,9 @@ def _as_read(original: Column, cells: pa.Array) -> Column:
     return encode_column(original.name, cells, rule)
 
 
-def _standardized(numbers: Floats) -> Floats:
-    masked = np.ma.masked_invalid(numbers)
-    return np.asarray(((masked - masked.mean(axis=0)) / masked.std(axis=0)).filled(0))
-
-
 def _directions(numbers: Floats) -> Floats:
     """Whitened, because a secret can lie in a small difference between large columns."""
-    scaled = _standardized(numbers)
+    scaled = standardized(numbers)
     variances, axes = np.linalg.eigh(scaled.T @ scaled / len(scaled))
     kept = np.flatnonzero(variances > LEAST_VARIANCE)[-MAX_DIRECTIONS:]
     whitened = scaled @ axes[:, kept] / np.sqrt(variances[kept])

@@ -4,7 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from hideflow.attacks.reconstruction import Reconstruction
 from hideflow.attacks.scores import Score
+from hideflow.attacks.singling import Singling
 from hideflow.guarantee import Check, Exhibit
 
 RARE_ROWS = 20
@@ -53,6 +55,8 @@ class Audit(BaseModel):
     priors: list[Prior] = []
     findings: list[Finding] = []
     cost: Cost
+    reconstruction: Reconstruction | None = None
+    singling: Singling | None = None
     checks: list[Check] = []
     exhibits: list[Exhibit] = []
 

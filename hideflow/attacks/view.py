@@ -17,6 +17,7 @@ class View:
     columns: list[Column]
     codes: Ints  # for each row; -1 for a value that its column does not know
     numbers: Floats | None = None  # further features of each row, on a scale of about 1
+    filtered: Floats | None = None  # guesses at the true numbers, made from the row's cells
 
     @cached_property
     def symbols(self) -> Ints:
@@ -30,8 +31,15 @@ class View:
     def design(self, labels: Ints) -> SparseMatrix:
         """A row for each symbol."""
         first = np.unique(self.symbols, return_index=True)[1]
-        design = design_matrix(self.columns, self.codes[first], labels)
-        if self.numbers is None:
-            return design
-        numbers = sparse.csr_array(self.numbers[first])
-        return sparse.csr_array(sparse.hstack([design, numbers], format="csr"))
+        parts = [design_matrix(self.columns, self.codes[first], labels)]
+        if self.numbers is not None:
+            parts.append(sparse.csr_array(self.numbers[first]))
+        if self.filtered is not None:
+            parts.append(sparse.csr_array(standardized(self.filtered[first])))
+        return sparse.csr_array(sparse.hstack(parts, format="csr"))
+
+
+def standardized(numbers: Floats) -> Floats:
+    """With 0 for what is missing or constant."""
+    masked = np.ma.masked_invalid(numbers)
+    return np.asarray(((masked - masked.mean(axis=0)) / masked.std(axis=0)).filled(0))

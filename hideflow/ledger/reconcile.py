@@ -140,6 +140,7 @@ class Reconciliation:
             generation=self._generation,
             sightings=sightings,
             held=held,
+            memo=self.last.terms.memo if self.last else {},
             release_id=True if True in shown else "pseudonym" if any(shown) else False,
         )
         if self._latest is None:

@@ -31,6 +31,7 @@ class Terms(BaseModel):
     limits_leakage: bool
     source_sha256: str
     edges: dict[str, list[float]] = {}
+    memo: dict[str, list[str]] = {}
     entropy_bits: float = 0.0  # the least among the secrets
     unprotected_share: float = 0.0  # the most among them, in any release of the lineage
     redrawn: int = 0  # how often the lineage has drawn an edited record again

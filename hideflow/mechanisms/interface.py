@@ -1,7 +1,7 @@
 """What the release flow asks of a mechanism."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
@@ -32,6 +32,8 @@ class Drawn:
     cells: pa.Table
     symbols: Ints | None = None
     outputs: Ints | None = None
+    # Comes back as `past.memo` in the policy's next release. It may hold no cell.
+    memo: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Mechanism(ABC):

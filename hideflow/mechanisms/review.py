@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from hideflow.arrays import Arrays
+from hideflow.attacks import denoising, singling
 from hideflow.attacks.results import Audit
 from hideflow.mechanisms.interface import Mechanism
 from hideflow.table.job import Job
@@ -10,4 +11,15 @@ from hideflow.table.shipping import align
 
 
 def review(mechanism: Mechanism, job: Job, shipped: pa.Table, plan: Arrays) -> Audit:
-    return mechanism.audit(job, align(job, shipped), plan)
+    shown = align(job, shipped)
+    return completed(mechanism.audit(job, shown, plan), job, shown)
+
+
+def completed(audit: Audit, job: Job, shown: pa.Table) -> Audit:
+    if audit.reconstruction:
+        audit.exhibits.append(denoising.exhibit(audit.reconstruction))
+    if not job.protection.has_baskets:
+        audit.singling = singling.single_out(job.table, shown)
+        audit.checks += singling.checks(audit.singling, job.protection.isolation)
+        audit.exhibits.append(singling.exhibit(audit.singling))
+    return audit

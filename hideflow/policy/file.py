@@ -3,13 +3,13 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from hideflow.errors import InputError
 from hideflow.policy.parsing import parse
-from hideflow.policy.protection import Protection
+from hideflow.policy.protection import BASKET_COLUMN, Protection
 from hideflow.policy.reading import ReadOptions
 from hideflow.policy.recipients import Recipient
 from hideflow.policy.serving import Notify, Schedule, Trigger
@@ -20,7 +20,7 @@ class Policy(Protection):
     name: str
     source: Path
     rows: Literal["all", "new"] = "all"  # what the source holds
-    format: Literal["csv", "parquet"] = "csv"
+    format: Literal["csv", "parquet", "dat"] = "csv"
     read: ReadOptions = ReadOptions()
     # Excluded, so that they enter no cache key and no release's identity.
     schedule: Schedule | None = Field(default=None, exclude=True)
@@ -28,6 +28,21 @@ class Policy(Protection):
     notify: Notify | None = Field(default=None, exclude=True)
     approval: bool = Field(default=False, exclude=True, strict=True)
     recipients: dict[str, Recipient] = Field(default_factory=dict, exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keeps_baskets_in_lines(cls, settings: Any) -> Any:
+        if isinstance(settings, dict) and settings.get("mechanism") == "rules":
+            baskets = settings.get("public", [BASKET_COLUMN]) == [BASKET_COLUMN]
+            if baskets and not settings.get("id") and not settings.get("keep"):
+                return {"format": "dat"} | settings
+        return settings
+
+    @model_validator(mode="after")
+    def _has_lines_for_baskets_alone(self) -> Self:
+        if self.format == "dat" and (self.id or not self.has_baskets):
+            raise ValueError('format = "dat" is for baskets with no id')
+        return self
 
     @field_validator("name")
     @classmethod

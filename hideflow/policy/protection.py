@@ -11,6 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from hideflow.policy.budget import Budget
 from hideflow.policy.isolation import Isolation
 from hideflow.policy.mapping import MappingOptions
+from hideflow.policy.rules import Rules
 from hideflow.policy.section import Section, Share
 
 BASKET_COLUMN = "items"
@@ -103,6 +104,7 @@ class Protection(Section):
     columns: dict[str, ColumnRule] = {}
     mapping: MappingOptions = MappingOptions()
     isolation: Isolation = Isolation()
+    rules: Rules | None = None
 
     @property
     def has_baskets(self) -> bool:
@@ -142,6 +144,10 @@ class Protection(Section):
     @model_validator(mode="after")
     def _suits_its_mechanism(self) -> Self:
         if self.mechanism != "mapping":
+            if getattr(self, self.mechanism, None) is None:
+                raise ValueError(
+                    f'mechanism = "{self.mechanism}" needs a [{self.mechanism}] section'
+                )
             if self.budget.correlation is not None or self.knowledge in ("marginal", "none"):
                 raise ValueError('correlation and that knowledge need mechanism = "mapping"')
             if self.budget.leakage is not None and not self.private:

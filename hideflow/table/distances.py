@@ -1,10 +1,13 @@
 """What it costs to release one value of a column for another, from 0 to 1."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from hideflow.arrays import Floats
 from hideflow.errors import InputError
 from hideflow.sources.hierarchy import read_hierarchy
+from hideflow.sources.values import as_text
 from hideflow.table.column import Column
 
 MAX_HIERARCHY_LEAVES = 3000
@@ -25,6 +28,19 @@ def distance_table(column: Column) -> Floats | None:
     return table
 
 
+def covering_paths(name: str, cells: pa.Array, paths: list[list[str]]) -> dict[str, list[str]]:
+    """Each leaf's path to the root, if every one of these text cells has one."""
+    path_of = {path[0]: path for path in paths}
+    uncovered = pc.and_not(cells.is_valid(), pc.is_in(cells, pa.array(list(path_of), pa.string())))
+    if len(rows := np.flatnonzero(uncovered) + 1):
+        raise InputError(
+            f"The hierarchy of column {name!r} lacks {len(cells.filter(uncovered).unique())} of "
+            f"its values (rows at fault: {len(rows):,}, starting with row "
+            f"{', '.join(map(str, rows[:3]))}). Add a line for each."
+        )
+    return path_of
+
+
 def _by_hierarchy(column: Column, paths: list[list[str]]) -> Floats:
     """The height of two values' lowest common ancestor, over the height of the tree."""
     if column.size > MAX_HIERARCHY_LEAVES:
@@ -32,14 +48,8 @@ def _by_hierarchy(column: Column, paths: list[list[str]]) -> Floats:
             f"Column {column.name!r} has {column.size:,} values, and a hierarchy takes at most "
             f'{MAX_HIERARCHY_LEAVES:,}. Use distance = "hamming", or merge values.'
         )
-    path_of = {path[0]: path for path in paths}
+    path_of = covering_paths(column.name, as_text(column.cells), paths)
     labels = column.labels.to_pylist()
-    uncovered = [code for code, v in enumerate(labels) if v is not None and v not in path_of]
-    if uncovered:
-        raise InputError(
-            f"The hierarchy of column {column.name!r} lacks {len(uncovered)} of its values, first "
-            f"that of row {column.examples[uncovered].min() + 1}. Add a line for each."
-        )
     levels = min(len(path) for path in paths)
     has_root = len({path[levels - 1] for path in paths}) == 1
     height = max(levels - has_root, 1)

@@ -16,6 +16,7 @@ from hideflow.table.column import Column, encode_column
 from hideflow.table.distances import distance_table
 
 MIN_ROWS = 200
+NOTABLY_MISSING = 0.005
 MAX_PRIVATE_VALUES = 100
 MAX_ROW_CELLS = 10_000_000  # rows times private values, which each attacker holds in memory
 
@@ -25,12 +26,18 @@ class Secret:
     """A private column, or all of them together."""
 
     name: str
-    of_label: Ints  # its value under each label
+    columns: list[str]
+    of_label: Ints  # its value under each label, or -1 where that does not tell
 
     @property
     def merge(self) -> Floats:
         """The matrix that turns chances of labels into chances of this secret's values."""
-        return np.eye(self.of_label.max() + 1)[self.of_label]
+        return (self.of_label[:, None] == np.arange(self.of_label.max() + 1)).astype(float)
+
+    def chances(self, of_labels: Floats) -> Floats:
+        """The chances of its values. One that is missing is taken to be like those on record."""
+        merged = np.maximum(of_labels @ self.merge, 1e-300)
+        return np.asarray(merged / merged.sum(axis=-1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,20 @@ class Encoded:
         if self.person_ids is None:
             return np.arange(self.rows)
         return np.asarray(as_text(self.person_ids).dictionary_encode().indices, np.int64)
+
+    @cached_property
+    def all_secrets(self) -> list[Secret]:
+        """Also each partly missing column's true value.
+
+        As a value of its own, missing waters a share down: with 90% missing, by about seven times.
+        """
+        partial = []
+        for column, secret in zip(self.private, self.secrets, strict=False):
+            missing = column.cells.null_count
+            if missing >= NOTABLY_MISSING * self.rows and column.size > 2:
+                recorded = np.where(secret.of_label < column.size - 1, secret.of_label, -1)
+                partial.append(Secret(f"{column.name}, where recorded", secret.columns, recorded))
+        return [*self.secrets, *partial]
 
     @cached_property
     def counts(self) -> Floats:
@@ -106,9 +127,10 @@ def encode(table: pa.Table, protection: Protection) -> Encoded:
     codes = [column.codes for column in private] or [np.zeros(table.num_rows, np.int64)]
     values, labels = distinct_rows(np.column_stack(codes))
     _check_private(private, len(values), table.num_rows)
-    secrets = [Secret(column.name, values[:, j]) for j, column in enumerate(private)]
+    secrets = [Secret(column.name, [column.name], values[:, j]) for j, column in enumerate(private)]
     if len(private) > 1:
-        secrets.append(Secret(" + ".join(c.name for c in private), np.arange(len(values))))
+        names = [column.name for column in private]
+        secrets.append(Secret(" + ".join(names), names, np.arange(len(values))))
     tuples, symbols = distinct_rows(np.column_stack([c.codes for c in (*keep, *public)]))
     ids, persons = (
         table[n].combine_chunks() if n else None for n in (protection.id, protection.person)

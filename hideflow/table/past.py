@@ -30,6 +30,7 @@ class Past:
     sightings: list[Sighting] = field(default_factory=list)
     held: list[Column] = field(default_factory=list)  # other cells that recipients have of the rows
     release_id: bool | Literal["pseudonym"] = False  # the most that any of them showed of ids
+    memo: dict[str, list[str]] = field(default_factory=dict)  # what the last draw noted
 
     @classmethod
     def none(cls, rows: int) -> "Past":
