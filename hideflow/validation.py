@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -76,6 +77,8 @@ def validate(table: pa.Table, protection: Protection) -> Validation:
 
 def _demands(table: pa.Table, name: str, protection: Protection) -> Iterator[_Demand]:
     present = name in table.column_names
+    if not present and name in protection.optional:
+        return
     text = as_text(table[name]).to_pandas() if present else None
     yield _Demand("be in the table", "ExpectColumnToExist", text, fix="Correct the policy.")
     if not present:
@@ -127,7 +130,7 @@ def _ordered_kind(rule: ColumnRule) -> Literal["number", "date"] | None:
 
 
 def _domain(name: str, rule: ColumnRule) -> list[Any]:
-    listed = [str(value) for value in rule.domain or []]
+    listed = [unicodedata.normalize("NFC", str(value)) for value in rule.domain or []]
     if (kind := _ordered_kind(rule)) is None:
         return listed
     numbers, unreadable = try_numbers(pa.array(listed, pa.string()), kind)

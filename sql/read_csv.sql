@@ -1,7 +1,8 @@
--- Nothing is guessed: DuckDB's sniffer changes values and drops rows.
-SELECT nullif(trim(COLUMNS(*)), '')
+-- Nothing is guessed: DuckDB's sniffer changes values and drops rows. No cell is read as null,
+-- because DuckDB lets a row have extra null cells, which would hide an unquoted delimiter.
+SELECT *
 FROM read_csv(
-    $path, columns = $columns, delim = $delimiter, quote = '"', escape = '"', header = true,
-    auto_detect = false, strict_mode = true, store_rejects = true, hive_partitioning = false
+    $path, columns = $columns, delim = $delimiter, quote = '"', escape = '"', header = false,
+    nullstr = chr(0), auto_detect = false, strict_mode = true, store_rejects = true,
+    hive_partitioning = false
 )
-WHERE trim(concat(*COLUMNS(*))) <> ''

@@ -1,16 +1,35 @@
-"""The `[read]` section: how the source is written."""
+"""The [read] section: what a file does not say about itself."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, StrictBool, field_validator
 
 from hideflow.policy.section import Section
 
+LAST_HEADER_ROW = 1000
+Markers = list[Annotated[str, Field(coerce_numbers_to_str=True)]]
 
-class ReadOptions(Section):
+
+class Spelling(Section):
+    """How cells are written, in the whole file or in one column."""
+
+    missing: Markers | None = None
+    decimal: Literal[".", ","] | None = None
+    dates: Literal["day-first", "month-first", "year-first", "excel"] | None = None
+    first_year: Annotated[int, Field(ge=1000, le=9900)] | None = None  # of two-digit years
+    drop_times: bool | None = None
+
+
+class Layout(Section):
+    """Where in the file the cells are."""
+
+    sheet: Annotated[int, Field(ge=1, strict=True)] | str | None = None
+    header: StrictBool | Annotated[int, Field(ge=1, le=LAST_HEADER_ROW, strict=True)] | None = None
+    names: list[str] = []
+    footer: Annotated[int, Field(ge=0, le=1000, strict=True)] | None = None
+    labels: bool = True
     delimiter: str | None = None
-    encoding: str = "utf-8"
-    missing: list[Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(default_factory=list)
+    encoding: str | None = None
 
     @field_validator("delimiter")
     @classmethod
@@ -21,9 +40,18 @@ class ReadOptions(Section):
 
     @field_validator("encoding")
     @classmethod
-    def _is_known(cls, encoding: str) -> str:
+    def _is_known(cls, encoding: str | None) -> str | None:
         try:
-            "a".encode(encoding)
+            "a".encode(encoding or "utf-8")
         except LookupError:
             raise ValueError('use a known encoding, such as "utf-16" or "windows-1252"') from None
         return encoding
+
+
+class ReadOptions(Spelling, Layout):
+    columns: dict[str, Spelling] = {}
+
+    def spelling(self, column: str) -> Spelling:
+        """The column's own keys replace the file's."""
+        own = self.columns.get(column, Spelling())
+        return self.model_copy(update={key: value for key, value in own if value is not None})

@@ -1,37 +1,102 @@
-"""The check that a policy and a table name the same columns."""
+"""Matching a table's columns to those that a policy names."""
 
+from collections import Counter
 from collections.abc import Sequence
+from typing import Literal, Self
+
+from pydantic import BaseModel
 
 from hideflow.errors import InputError
 from hideflow.policy.parsing import nearest
 from hideflow.policy.protection import Protection
+from hideflow.text import fold
+
+HEADER_ADVICE = (
+    "If the file has no header, list its columns in [read] names. Otherwise, check the policy's "
+    "names, and [read] header, delimiter and encoding."
+)
 
 
-def check_roles(protection: Protection, column_names: Sequence[str]) -> None:
+class Wanted(BaseModel):
+    """All that reading a table needs of a policy, so that other changes do not repeat it."""
+
+    used: list[str]
+    drop: list[str]
+    optional: list[str]
+    kinds: dict[str, Literal["category", "number", "date"]]  # where the policy says or implies one
+    identifiers: list[str]
+    typed: bool  # the release's format holds types
+    baskets: bool
+
+    @classmethod
+    def of(cls, protection: Protection, *, typed: bool = False) -> Self:
+        rules = {name: protection.rule(name) for name in protection.used}
+        return cls(
+            used=protection.used,
+            drop=protection.drop,
+            optional=list(protection.optional),
+            kinds={n: r.kind for n, r in rules.items() if r.type or r.kind != "category"},
+            identifiers=protection.identifiers,
+            typed=typed,
+            baskets=protection.has_baskets,
+        )
+
+    @property
+    def named(self) -> list[str]:
+        return [*self.used, *self.drop]
+
+
+def as_named(column_names: Sequence[str], named: Sequence[str]) -> list[str]:
+    """The names as the policy spells them, wherever only one of each could be meant."""
+    present, known = set(column_names), set(named)
+    absent = {name: fold(name) for name in named if name not in present}
+    others = {name: fold(name) for name in column_names if name not in known}
+    counts = Counter([*absent.values(), *others.values()])
+    spellings = {folded: name for name, folded in absent.items() if counts[folded] == 2}
+    return [spellings.get(others[name], name) if name in others else name for name in column_names]
+
+
+def count_named(cells: Sequence[str], named: Sequence[str]) -> int:
+    folded = set(map(fold, cells))
+    return sum(fold(name) in folded for name in set(named))
+
+
+def is_header(cells: Sequence[str], named: Sequence[str], optional: Sequence[str] = ()) -> bool:
+    """A record may share a word with the policy by chance, but not half of its names."""
+    expected = len({*named} - {*optional}) + count_named(cells, optional)
+    return count_named(cells, named) >= max(expected / 2, min(expected, 2))
+
+
+def check_roles(protection: Protection | Wanted, column_names: Sequence[str]) -> None:
     named = [*protection.used, *protection.drop]
-    if not {name.casefold() for name in named} & {name.casefold() for name in column_names}:
+    absent = [name for name in named if name not in column_names]
+    lacking = [name for name in absent if name not in protection.optional]
+    if lacking and not is_header(column_names, named, protection.optional):
         # This "header" may be a row of data, so none of it is quoted.
         raise InputError(
-            f"The table has none of the policy's columns, such as {named[0]!r}. Its first row "
-            "must hold the column names; for a CSV file, check [read] delimiter and encoding too."
+            f"The policy names column {lacking[0]!r}, which the table lacks. {HEADER_ADVICE}"
         )
-    positions: dict[str, int] = {}
-    for position, name in enumerate(column_names, start=1):
-        if positions.setdefault(name, position) != position:
-            raise InputError(
-                f"Columns {positions[name]} and {position} have the same name. "
-                "Rename or remove one of them."
-            )
+    require_distinct(column_names)
     unassigned = [name for name in column_names if name not in named]
-    for name in named:
-        if name not in positions:
-            suggestion = nearest(name, unassigned)
-            fix = f"Did you mean {suggestion!r}?" if suggestion else "Correct or remove it."
-            raise InputError(f"The policy names column {name!r}, which the table lacks. {fix}")
+    lacking += [name for name in absent if nearest(name, unassigned)]
+    if lacking:
+        suggestion = nearest(lacking[0], unassigned)
+        fix = f"Did you mean {suggestion!r}?" if suggestion else "Correct or remove it."
+        raise InputError(f"The policy names column {lacking[0]!r}, which the table lacks. {fix}")
     if "" in unassigned:
-        raise InputError(f"Column {positions['']} has no name. Name it or remove it.")
+        raise InputError(f"Column {column_names.index('') + 1} has no name. Name it or remove it.")
     if unassigned:
         raise InputError(
             f"These columns have no role: {', '.join(map(repr, unassigned))}. "
             "List each under private, public, keep or drop."
         )
+
+
+def require_distinct(column_names: Sequence[str]) -> None:
+    positions: dict[str, int] = {}
+    for position, name in enumerate(column_names, start=1):
+        if positions.setdefault(name, position) != position:
+            raise InputError(
+                f"Columns {positions[name]} and {position} have the same name. Rename one of "
+                "them, or give the header's row in [read] header and new names in [read] names."
+            )

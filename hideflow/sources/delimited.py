@@ -1,27 +1,106 @@
-"""The delimiter and rows of delimited text, for headers and other small things."""
+"""Delimited text: CSV, TSV and their like."""
 
 import csv
-import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from hideflow.errors import InputError
+from hideflow.policy.reading import LAST_HEADER_ROW
+from hideflow.sources.database import connect, fetch
+from hideflow.sources.header import SAMPLED_ROWS, SEARCHED_ROWS, Row, find_header
+from hideflow.sources.sheet import Cells, Sheet, Source
+from hideflow.sql import query
 
 # Of two that both fit, the one less likely to occur inside a name comes first.
 _DELIMITERS = "\t;|,"
+_ROW_FAULTS = {
+    "MISSING COLUMNS": (
+        "has too few cells. Complete or remove it; [read] footer skips notes below the table."
+    ),
+    "TOO MANY COLUMNS": "has too many cells. Quote any cell that holds the delimiter.",
+}
+_QUOTE_FAULT = 'has a stray or unclosed quote. Quote the whole cell, and write " inside it as "".'
 
 
-def find_delimiter(text: str, complaint: str) -> str:
+def find_delimiter(line: str) -> str:
+    """A line that holds none is one cell under any delimiter."""
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     with suppress(csv.Error):
-        return sniffer.sniff(text[:65536].partition("\n")[0], _DELIMITERS).delimiter
-    raise InputError(complaint)
+        return sniffer.sniff(line[:4096], _DELIMITERS).delimiter
+    return ","
 
 
-def split_rows(text: str, delimiter: str, file_name: str) -> Iterator[list[str]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+def split_rows(text: str, delimiter: str, file_name: str) -> Iterator[Row]:
+    return _rows(text.split("\n"), delimiter, file_name)
+
+
+def _rows(lines: Iterable[str], delimiter: str, file_name: str) -> Iterator[Row]:
+    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     with suppress(csv.Error):
         yield from ([cell.strip() for cell in row] for row in reader)
         return
-    raise InputError(f"{file_name} has a quote that is open at line {reader.line_num}. Close it.")
+    raise InputError(f"{file_name} has a quote that is never closed, or a huge cell. Correct it.")
+
+
+def read_delimited(source: Source) -> Sheet:
+    name, options = source.path.name, source.options
+    text = source.text()
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"Line {line} of {name} holds a NUL byte, so it is not plain text. Export it again, "
+            "give the file the ending of its format, or set [read] encoding."
+        )
+    most = LAST_HEADER_ROW + SEARCHED_ROWS + SAMPLED_ROWS
+    lines = _without_footer(text, options.footer or 0).split("\n", most)
+
+    def delimiter_at(start: int) -> str:
+        return options.delimiter or find_delimiter("".join(lines[start : start + 1]))
+
+    def rows_from(start: int, remaining: Iterator[str] | None = None) -> Iterator[Row]:
+        return _rows(remaining or lines[start:most], delimiter_at(start), name)
+
+    header = find_header(source, rows_from)
+    body = iter(lines[header.start :])
+    names = next(rows_from(header.start, body), []) if header.present else []
+    records = list(body)
+    delimiter = delimiter_at(header.start)
+    first = next(filter(any, _rows(islice(records, SAMPLED_ROWS), delimiter, name)), names)
+    width = _width(names, first) if header.present else len(first)
+    if not width:
+        return Sheet([], [])
+
+    decoded = source.scratch / "decoded"
+    with decoded.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(part for line in records for part in (line, "\n"))
+    with connect(source.scratch) as database:
+        table = fetch(
+            database,
+            "read_csv",
+            decoded,
+            f"{name} is not well-formed CSV. Check its quotes, or export it again.",
+            delimiter=delimiter,
+            columns={f"column{position}": "VARCHAR" for position in range(width)},
+        )
+        rejected = database.execute(query("first_rejected_row"), [delimiter]).fetchone()
+    if rejected:
+        row, fault = rejected
+        place = f"row {row} below the header" if header.present else f"row {row}"
+        raise InputError(f"In {name}, {place} {_ROW_FAULTS.get(fault, _QUOTE_FAULT)}")
+    names = (names + [""] * width)[:width]
+    return Sheet(names, [Cells(column) for column in table.columns], header.notes, laid_out=True)
+
+
+def _width(names: Row, first: Row) -> int:
+    """The header or the records may end in a delimiter without the other."""
+    if any(names[len(first) :]) or any(first[len(names) :]):
+        return len(names)
+    return len(first)
+
+
+def _without_footer(text: str, rows: int) -> str:
+    for _ in range(rows):
+        text = text.rstrip(f' \n"{_DELIMITERS}').rpartition("\n")[0]
+    return text

@@ -1,5 +1,6 @@
 """Generalization hierarchies in ARX's format: no header, and a line from each leaf to the root."""
 
+import unicodedata
 from pathlib import Path
 
 from hideflow.errors import InputError
@@ -8,9 +9,9 @@ from hideflow.text import read_text
 
 
 def read_hierarchy(path: Path) -> list[list[str]]:
-    text = read_text(path)
+    text = unicodedata.normalize("NFC", read_text(path))  # as cells are
     form = "Give each value one line, followed by its ever wider groups, such as a;vowel;*"
-    delimiter = find_delimiter(text.lstrip(), f"{path.name} is not a hierarchy. {form}")
+    delimiter = find_delimiter(text.lstrip().partition("\n")[0])
     by_leaf: dict[str, list[str]] = {}
     depth = 0
     for number, row in enumerate(split_rows(text, delimiter, path.name), start=1):
@@ -21,4 +22,6 @@ def read_hierarchy(path: Path) -> list[list[str]]:
             raise InputError(f"Row {number} of {path.name} needs {depth} levels, like the first.")
         if by_leaf.setdefault(row[0], row) != row:
             raise InputError(f"Row {number} of {path.name} regroups an earlier value. {form}")
+    if depth < 2:
+        raise InputError(f"{path.name} is not a hierarchy. {form}")
     return list(by_leaf.values())

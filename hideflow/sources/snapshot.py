@@ -1,158 +1,118 @@
-"""Reading the steward's table into a Parquet snapshot of the columns that the policy uses."""
+"""The columns that a policy uses, under its names and with one spelling for each value."""
 
-import errno
-import glob
-import re
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from hideflow.errors import InputError
-from hideflow.policy.file import ReadOptions
-from hideflow.policy.protection import Protection
-from hideflow.policy.roles import check_roles
-from hideflow.sources.delimited import find_delimiter, split_rows
-from hideflow.sources.release import write_parquet
-from hideflow.sources.values import as_text
-from hideflow.sql import query
-from hideflow.text import read_text, require_file
+from hideflow.policy.reading import ReadOptions
+from hideflow.policy.roles import Wanted, as_named, check_roles
+from hideflow.sources import baskets
+from hideflow.sources.cells import count_near_twins, is_plain, tidy, without_markers
+from hideflow.sources.sheet import Cells, is_text
+from hideflow.sources.spelling import Kind, Written, shared_decimal
+from hideflow.sources.table import read_sheet
+from hideflow.sources.values import as_text, try_numbers
 
-_ROW_FAULTS = {
-    "MISSING COLUMNS": "has fewer cells than the header. Complete it or remove it.",
-    "TOO MANY COLUMNS": "has more cells than the header. Quote any cell that holds the delimiter.",
-}
-_QUOTE_FAULT = 'has a stray or unclosed quote. Quote the whole cell, and write " inside it as "".'
+_KINDS: tuple[Kind, ...] = ("number", "date")
 
 
-def ingest(
-    source: Path, read_options: ReadOptions, protection: Protection, destination: Path
-) -> int:
-    """Write the snapshot, with columns and rows in the source's order. Return its row count."""
-    require_file(source)
-    with TemporaryDirectory(dir=destination.parent) as scratch, _connect(scratch) as database:
-        if source.suffix.lower() in (".parquet", ".pq"):
-            table = _read_parquet(database, source, protection)
-        else:
-            table = _read_csv(database, source, read_options, protection, Path(scratch))
-    if not table.num_rows:
-        raise InputError(f"{source.name} has no rows. Point source at a table with data.")
-    columns = {
-        name: _clean(table[name], name, read_options.missing)
-        for name in table.column_names
-        if name in protection.used
+@dataclass(frozen=True)
+class Snapshot:
+    table: pa.Table  # columns in the policy's order, and rows in the source's
+    notes: list[str]  # for the steward; they hold no cell
+
+
+def load(
+    source: Path, options: ReadOptions, wanted: Wanted, scratch: Path | None = None
+) -> Snapshot:
+    if wanted.baskets and not wanted.identifiers:
+        encoding, missing = options.encoding or "utf-8", options.missing or []
+        return Snapshot(baskets.read_lines(source, options.delimiter, encoding, missing), [])
+    if strays := [name for name in options.columns if name not in wanted.named]:
+        raise InputError(f"[read.columns] names {strays[0]!r}, which has no role. Correct it.")
+    sheet = read_sheet(source, options, wanted, scratch)
+    names = as_named(sheet.names, wanted.named)
+    check_roles(wanted, names)
+    found = dict(zip(names, sheet.columns, strict=True))
+    columns = {name: _tidied(name, found[name], options) for name in wanted.used if name in found}
+    written = {
+        name: Written(name, columns[name], kind, options.spelling(name))
+        for name, kind in wanted.kinds.items()
+        if kind != "category" and name in columns
     }
-    write_parquet(pa.table(columns), destination)
-    return int(table.num_rows)
+    decimal = shared_decimal(list(written.values()))
+    table, notes = {}, list(sheet.notes)
+    notes += [f"Column {name!r} is not in the source." for name in wanted.used if name not in found]
+    for name, cells in columns.items():
+        if column := written.get(name):
+            text = column.canonical(decimal if column.kind == "number" else None)
+            text = without_markers(text, column.spelling.missing or [])
+            table[name] = _typed(text, column) if wanted.typed else text
+            notes += _how_it_was_read(column, decimal)
+        else:
+            table[name] = cells.values if wanted.typed else _as_text(cells.values)
+            notes += _doubts(name, cells, options, wanted)
+    return Snapshot(pa.table(table), notes)
 
 
-def _connect(scratch: str) -> duckdb.DuckDBPyConnection:
-    database = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "allow_community_extensions": False,
-            "temp_directory": scratch,
-        }
-    )
-    return database.execute(query("configure"))
-
-
-def _fetch(
-    database: duckdb.DuckDBPyConnection, name: str, path: Path, complaint: str, **values: object
-) -> pa.Table:
-    """Run a query on one file. DuckDB's errors quote cells, so they are replaced, not chained."""
-    fault: Exception = InputError(complaint)
-    try:
-        values["path"] = glob.escape(str(path.absolute()))
-        return database.sql(query(name), params=values).to_arrow_table()
-    except duckdb.OutOfMemoryException:
-        fault = MemoryError()
-    except duckdb.IOException:
-        fault = OSError(errno.EIO, "DuckDB could not read the file")
-    except (duckdb.Error, pa.ArrowException, OSError):
-        pass
-    raise fault
-
-
-def _read_csv(
-    database: duckdb.DuckDBPyConnection,
-    source: Path,
-    options: ReadOptions,
-    protection: Protection | None,
-    scratch: Path,
-) -> pa.Table:
-    text = read_text(
-        source,
-        options.encoding,
-        'Save it as UTF-8 CSV, or set [read] encoding, such as "windows-1252" or "utf-16".',
-    ).lstrip("\n")
-    if not text.strip():
-        raise InputError(f"{source.name} is empty. Point source at a table with data.")
-    delimiter = options.delimiter or find_delimiter(
-        text,
-        f"The first line of {source.name} is not a row of column names. "
-        "Remove anything above the header, or set [read] delimiter.",
-    )
-    names = next(split_rows(text, delimiter, source.name))
-    if protection:
-        check_roles(protection, names)
-    decoded = scratch / "decoded.csv"
-    decoded.write_text(text, encoding="utf-8")
-    table = _fetch(
-        database,
-        "read_csv",
-        decoded,
-        f"{source.name} is not well-formed CSV. Check its quotes, or export it again.",
-        delimiter=delimiter,
-        columns={f"column{position}": "VARCHAR" for position in range(len(names))},
-    )
-    if rejected := database.execute(query("first_rejected_row")).fetchone():
-        row, fault = rejected
-        raise InputError(
-            f"In {source.name}, row {row} below the header {_ROW_FAULTS.get(fault, _QUOTE_FAULT)}"
-        )
-    if any(map(_ends_in_total, table.columns)):
-        raise InputError(
-            f"The last row of {source.name} looks like a row of totals. "
-            "Remove it; or, if it is a record, move it up."
-        )
-    return table.rename_columns(names)
-
-
-def _ends_in_total(column: pa.ChunkedArray) -> bool:
-    last = column[-1].as_py() if len(column) else None
-    if not re.fullmatch(r"(grand )?totals?:?|sum", last or "", re.IGNORECASE):
-        return False
-    return bool(pc.index(column, last).as_py() == len(column) - 1)
-
-
-def _read_parquet(
-    database: duckdb.DuckDBPyConnection, source: Path, protection: Protection | None
-) -> pa.Table:
-    complaint = f"{source.name} is not a whole Parquet file. Export it again."
-    names = None
-    # DuckDB would rename columns that repeat or that differ only in case.
-    with suppress(pa.ArrowException, OSError):
-        names = pq.read_schema(source).names
-    if names is None:
-        raise InputError(complaint)
-    if protection:
-        check_roles(protection, names)
-    return _fetch(database, "read_parquet", source, complaint).rename_columns(names)
-
-
-def _clean(column: pa.ChunkedArray, name: str, missing: list[str]) -> pa.ChunkedArray:
-    unusable = (pa.types.is_nested, pa.types.is_binary, pa.types.is_interval)
-    if any(is_kind(column.type) for is_kind in unusable):
+def _tidied(name: str, cells: Cells, options: ReadOptions) -> Cells:
+    if not is_plain(cells.values):
         raise InputError(
             f"Column {name!r} holds nested, binary or interval values. "
             "Convert it to text, numbers or dates, or list it under drop."
         )
-    if not missing:
-        return column
-    return pc.if_else(pc.is_in(as_text(column), pa.array(missing)), None, column)
+    return Cells(tidy(cells.values, options.spelling(name).missing or []), cells.stored)
+
+
+def _as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    return values if is_text(values) else as_text(values)
+
+
+def _typed(text: pa.Array, column: Written) -> pa.Array:
+    """The source's own type, or else the kind's, unless it would change a cell's text."""
+    values = column.cells.values
+    if not is_text(values) and as_text(values).equals(text):
+        return values
+    typed = text.cast(pa.date32()) if column.kind == "date" else _floats(text)
+    return typed if as_text(typed).equals(text) else text
+
+
+def _floats(text: pa.Array) -> pa.Array:
+    return pa.array(try_numbers(text, "number")[0], from_pandas=True)
+
+
+def _how_it_was_read(column: Written, decimal: str | None) -> list[str]:
+    if column.kind == "date" and column.shown:
+        return [f'Column {column.name!r} fits only dates = "{column.shown}", and was read so.']
+    if column.is_ambiguous:
+        return [f'Column {column.name!r} was read with the other columns\' decimal = "{decimal}".']
+    return []
+
+
+def _doubts(name: str, cells: Cells, options: ReadOptions, wanted: Wanted) -> list[str]:
+    if not is_text(cells.values):
+        return []
+    distinct = Cells(pa.chunked_array([cells.values.unique().drop_null()]))
+    notes = []
+    if count := count_near_twins(distinct.values):
+        notes.append(
+            f"Column {name!r} has {count:,} labels that differ from another only in letter case "
+            "or spacing. Each counts as a value of its own."
+        )
+    # Leading zeros mark a code, which nobody expects to be respelt.
+    if name in wanted.kinds or pc.any(pc.match_substring_regex(distinct.values, r"^0\d+$")).as_py():
+        return notes
+    for kind in _KINDS:
+        readings = Written(name, distinct, kind, options.spelling(name)).readings.values()
+        if readings and not any(text.equals(as_text(distinct.values)) for text in readings):
+            advice = "" if name in wanted.identifiers else f' Set type = "{kind}" or "category".'
+            notes.append(
+                f"Column {name!r} looks like {kind}s in a spelling of the file's own. It has no "
+                f"type, so its cells are compared as they are written.{advice}"
+            )
+        if readings:
+            break
+    return notes

@@ -13,17 +13,34 @@ NUMBER = r"^(?P<value>[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)$"
 # Midnight is how pandas stores a date. Any other time would be information that no audit sees.
 _DATE = r"^(?P<value>\d{4}-\d\d-\d\d)(?:[ T]00:00(?::00(?:\.0+)?)?(?:Z|[+-]\d\d:?\d\d)?)?$"
 _SPELLING = {
-    "number": "a finite number such as -1234.5, with no thousands mark or unit",
+    "number": "a finite number such as -1234.5, with no unit",
     "date": "a date such as 2024-01-31, with no time of day",
 }
 
 
 def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The one text form by which cells are compared. Missing stays null."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
     text = column.cast(pa.string())
-    if pa.types.is_timestamp(column.type):  # so that a date reads the same however it is stored
-        text = pc.replace_substring_regex(text, r" 00:00:00(\.0+)?$", "")
-    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    # A value reads the same however it is stored.
+    if pa.types.is_timestamp(column.type):
+        text = pc.replace_substring_regex(text, r" 00:00:00(\.0+)?$|\.0+$", "")
+    elif pa.types.is_decimal(column.type):
+        text = pc.replace_substring_regex(text, r"^0E-\d+$", "0")
+        text = pc.replace_substring_regex(text, r"(?:(\.\d*[1-9])|\.)0*$", r"\1")
+    elif pa.types.is_floating(column.type):
+        text = _without_exponents(column.cast(pa.float64()), text)
+    return text
+
+
+def _without_exponents(numbers: pa.Array, text: pa.Array) -> pa.Array:
+    """Arrow would write an id of eleven digits with an exponent, and zero with a sign."""
+    size = pc.abs(numbers)
+    large = pc.and_(pc.greater_equal(size, 1e10), pc.less(size, 2.0**63))
+    odd = pc.or_(large, pc.equal(text, "-0")).fill_null(False)
+    spelt = [str(int(n) if n.is_integer() else n) for n in numbers.filter(odd).to_pylist()]
+    return pc.replace_with_mask(text, odd, pa.array(spelt)) if spelt else text
 
 
 def as_type(text: pa.Array | pa.ChunkedArray, kind: pa.DataType, name: str) -> pa.Array:

@@ -1,0 +1,58 @@
+"""The files of statistics packages: SPSS, Stata, SAS and Weka's ARFF."""
+
+import io
+import warnings
+from contextlib import suppress
+from importlib.util import find_spec
+
+from hideflow.errors import InputError
+from hideflow.sources.sheet import Sheet, Source, from_objects
+
+READERS = {
+    ".sav": "read_sav",
+    ".zsav": "read_sav",
+    ".por": "read_por",
+    ".dta": "read_dta",
+    ".sas7bdat": "read_sas7bdat",
+    ".xpt": "read_xport",
+}
+
+
+def read_statistical(source: Source) -> Sheet:
+    name, options = source.path.name, source.options
+    if find_spec("pyreadstat") is None:
+        raise InputError(f"To read {name}, install the extra: pip install 'hideflow[stats]'.")
+    import pyreadstat
+
+    read = getattr(pyreadstat, READERS[source.path.suffix.lower()])
+    encoding = {"encoding": options.encoding} if options.encoding else {}
+    faults = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError)
+    columns = None
+    with suppress(*faults):
+        columns, about = read(str(source.path), output_format="dict", **encoding)
+    if columns is None:
+        raise InputError(f"{name} could not be read. Export it again, or set [read] encoding.")
+    for column, labels in about.variable_value_labels.items() if options.labels else ():
+        columns[column] = [labels.get(cell, cell) for cell in columns[column]]
+    return Sheet(list(columns), [from_objects(cells) for cells in columns.values()])
+
+
+def read_arff(source: Source) -> Sheet:
+    from scipy.io import arff
+
+    text, records = source.text(), None
+    faults = (OSError, ValueError, IndexError, NotImplementedError, StopIteration)
+    with suppress(*faults), warnings.catch_warnings(action="ignore"):
+        records = arff.loadarff(io.StringIO(text))[0]
+    if records is None or any(records.dtype[name].kind == "O" for name in records.dtype.names):
+        raise InputError(
+            f"{source.path.name} is not dense ARFF with numeric, date and ASCII nominal "
+            "attributes alone. Export it as CSV."
+        )
+    columns = [
+        [None if cell == b"?" else cell.decode() for cell in records[name]]
+        if records.dtype[name].kind == "S"
+        else records[name].tolist()
+        for name in records.dtype.names
+    ]
+    return Sheet(list(records.dtype.names), list(map(from_objects, columns)))
