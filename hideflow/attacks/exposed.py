@@ -1,0 +1,71 @@
+"""Who an attacker learns most about. The budget bounds only the average."""
+
+import numpy as np
+
+from hideflow.arrays import Floats, Ints
+from hideflow.attacks.evidence import Guess
+from hideflow.attacks.groups import LEAST_PEOPLE, ODDS_FACTOR, Exposed, Group
+from hideflow.attacks.scores import Interval, Judge, Z
+from hideflow.information import entropy
+from hideflow.table.column import Column, encode_column
+from hideflow.table.encoded import Encoded, Secret
+
+MOST_GROUPS = 6
+
+
+def most_exposed(guess: Guess, secret: Secret, table: Encoded) -> Exposed:
+    truth, rows = secret.of_label[table.labels], np.arange(table.rows)
+    prior = np.bincount(truth) / table.rows
+    judge = Judge(truth, prior, table.persons)
+    before, after = (
+        judge.tuned(secret.chances(chances))[rows, truth]
+        for chances in (guess.on_original, guess.on_release)
+    )
+    beliefs = np.clip([prior[truth], before, after], 1e-12, 1 - 1e-12)
+    gains = np.log2(beliefs[2] / beliefs[0]) / entropy(prior)
+    columns = [*analysed_columns(table), *table.private]
+    groups = [g for column in columns for g in _groups(column, beliefs, gains, table.persons)]
+    # By the lower limit, or the smallest groups would lead by chance.
+    groups.sort(key=lambda group: -group.share.low)
+    odds = beliefs / (1 - beliefs)
+    return Exposed(
+        secret=secret.name,
+        attacker=guess.attacker,
+        groups=[group for group in groups[:MOST_GROUPS] if group.share.low > 0],
+        raised_before=np.mean(odds[1] >= ODDS_FACTOR * odds[0]),
+        raised=np.mean(odds[2] >= ODDS_FACTOR * odds[0]),
+    )
+
+
+def analysed_columns(table: Encoded) -> list[Column]:
+    """The released columns, with kept numbers in bins like the public ones."""
+    return [*table.public, *(encode_column(c.name, c.cells, c.rule) for c in table.keep)]
+
+
+def people_by_code(column: Column, persons: Ints) -> Ints:
+    pairs = np.unique(persons * column.size + column.codes)
+    return np.bincount(pairs % column.size, minlength=column.size)
+
+
+def _groups(column: Column, beliefs: Floats, gains: Floats, persons: Ints) -> list[Group]:
+    codes, sizes = column.codes, np.bincount(column.codes)
+    guessing, before, after, share = (np.bincount(codes, v) / sizes for v in (*beliefs, gains))
+    pairs, pair_of = np.unique(persons * column.size + codes, return_inverse=True)
+    by_person = np.bincount(pair_of, gains - share[codes])
+    reach = Z * np.sqrt(np.bincount(pairs % column.size, by_person**2)) / np.maximum(sizes - 1, 1)
+    people = np.bincount(pairs % column.size)
+    large = np.flatnonzero(people >= LEAST_PEOPLE)
+    return [
+        Group(
+            column=column.name,
+            code=code,
+            people=people[code],
+            guessing=guessing[code],
+            before=before[code],
+            after=after[code],
+            share=Interval(
+                value=share[code], low=share[code] - reach[code], high=share[code] + reach[code]
+            ),
+        )
+        for code in large[np.argsort((reach - share)[large])[:MOST_GROUPS]]
+    ]
