@@ -1,0 +1,1 @@
+"""Emerging patterns: finding them, and hiding them by generalization."""
