@@ -23,11 +23,11 @@ from hideflow.policy.parsing import parse
 from hideflow.policy.protection import Protection
 from hideflow.policy.roles import check_roles
 from hideflow.report.summary import summarize
+from hideflow.table.encoded import MAX_UNBINNED
 from hideflow.table.job import Job
 from hideflow.table.shipping import ship
 
 KEY_BYTES = 32
-MAX_NUMBERED_CATEGORIES = 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -167,7 +167,7 @@ def _typed_rules(frame: pd.DataFrame, cells: pa.Table, protection: Protection) -
             rule["type"] = "date"
         elif whole and name in protection.private:
             continue
-        elif numeric and pc.count_distinct(cells[name]).as_py() > MAX_NUMBERED_CATEGORIES:
+        elif numeric and pc.count_distinct(cells[name]).as_py() > MAX_UNBINNED:
             rule["type"] = "number"
     return rules
 

@@ -44,7 +44,7 @@ def audit(
     table, recovered = job.table, None
     if filtered is None:
         recovered, filtered = denoise(table, shown)
-    located = _located(table, shown)
+    located = locate(table, shown)
     made = guesses(job, shown, filtered=filtered, places=places, more=more)
     found = judge(made, table, job.past, measure_cost(table, located))
     return found.model_copy(update={"reconstruction": recovered})
@@ -63,15 +63,15 @@ def guesses(
     sight = Sight(job, *views, places)
     for attack in (labelled.attack, *more):
         yield from attack(sight)
-    yield _at_face_value(sight, View(table.released, _located(table, shown)))
+    yield _at_face_value(sight, View(table.released, locate(table, shown)))
 
 
-def _located(table: Encoded, shown: pa.Table) -> Ints:
+def locate(table: Encoded, shown: pa.Table) -> Ints:
     return np.column_stack([column.locate(shown[column.name]) for column in table.released])
 
 
 def _view(released: list[Column], cells: pa.Table, filtered: Floats | None) -> View:
-    columns = [_as_read(column, cells[column.name].combine_chunks()) for column in released]
+    columns = [as_read(column, cells[column.name].combine_chunks()) for column in released]
     numbers = [column.numbers for column in columns if column.numbers is not None]
     codes = np.column_stack([column.codes for column in columns])
     return View(
@@ -79,7 +79,7 @@ def _view(released: list[Column], cells: pa.Table, filtered: Floats | None) -> V
     )
 
 
-def _as_read(original: Column, cells: pa.Array) -> Column:
+def as_read(original: Column, cells: pa.Array) -> Column:
     """Numbers are binned finely, and anything else, such as a range or a set, is a category."""
     kind = original.rule.kind
     if kind == "category" or try_numbers(cells, kind)[1].any():

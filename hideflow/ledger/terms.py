@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from datetime import timedelta
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel
@@ -10,7 +9,6 @@ from pydantic import BaseModel
 from hideflow.mechanisms.regime import Regime
 from hideflow.policy.file import Policy
 from hideflow.policy.protection import Protection
-from hideflow.table.bins import EPOCH
 
 DEMANDS = {"isolation", "exposure", "utility", "funnel", "noise", "rules", "patterns"}
 Settings = TypeVar("Settings", bound=Protection)
@@ -74,9 +72,5 @@ def _digest(settings: object) -> str:
 
 def with_edges(protection: Settings, edges: dict[str, list[float]]) -> Settings:
     """The same settings, with each column's bins fixed where an earlier release cut them."""
-    columns = dict(protection.columns)
-    for name, cuts in edges.items():
-        rule = protection.rule(name)
-        marks = [EPOCH + timedelta(days=cut) if rule.kind == "date" else cut for cut in cuts]
-        columns[name] = rule.model_copy(update={"type": rule.kind, "bins": marks or 1})
-    return protection.model_copy(update={"columns": columns})
+    fixed = {name: protection.rule(name).with_edges(cuts) for name, cuts in edges.items()}
+    return protection.model_copy(update={"columns": protection.columns | fixed})

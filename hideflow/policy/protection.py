@@ -1,21 +1,24 @@
 """What to protect and how far: the part of a policy that does not depend on files."""
 
 from collections import Counter
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from hideflow.policy.budget import Budget
+from hideflow.policy.funnel import FunnelOptions
 from hideflow.policy.isolation import Isolation
 from hideflow.policy.mapping import MappingOptions
+from hideflow.policy.noise import NoiseOptions
 from hideflow.policy.rules import Rules
 from hideflow.policy.section import Section, Share
 
 BASKET_COLUMN = "items"
 DEFAULT_BINS = 10
+EPOCH = date(1970, 1, 1)
 
 
 def _increasing(edges: Sequence[Any]) -> bool:
@@ -57,6 +60,11 @@ class ColumnRule(Section):
     @property
     def edges(self) -> list[float] | list[date]:
         return self.bins if isinstance(self.bins, list) else []
+
+    def with_edges(self, cuts: Iterable[float]) -> Self:
+        """With its bins fixed at these numbers, or days since the epoch."""
+        marks = [EPOCH + timedelta(days=cut) if self.kind == "date" else cut for cut in cuts]
+        return self.model_copy(update={"type": self.kind, "bins": marks or 1})
 
     @property
     def may_grow(self) -> bool:
@@ -104,6 +112,8 @@ class Protection(Section):
     columns: dict[str, ColumnRule] = {}
     mapping: MappingOptions = MappingOptions()
     isolation: Isolation = Isolation()
+    funnel: FunnelOptions = FunnelOptions()
+    noise: NoiseOptions = NoiseOptions()
     rules: Rules | None = None
 
     @property
@@ -152,6 +162,10 @@ class Protection(Section):
                 raise ValueError('correlation and that knowledge need mechanism = "mapping"')
             if self.budget.leakage is not None and not self.private:
                 raise ValueError("leakage needs at least one column in private")
+        for name in ("funnel", "noise", "patterns"):
+            section = getattr(self, name, None)
+            if name != self.mechanism and section and section.model_dump(exclude_defaults=True):
+                raise ValueError(f'[{name}] has no effect unless mechanism = "{name}"')
         if self.knowledge == "joint" and not self.private:
             raise ValueError("name at least one column in private")
         return self

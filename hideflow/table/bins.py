@@ -7,8 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from hideflow.arrays import Floats
-
-EPOCH = date(1970, 1, 1)
+from hideflow.policy.protection import EPOCH
 
 
 def as_floats(marks: Sequence[float | date]) -> Floats:

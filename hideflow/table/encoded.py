@@ -17,6 +17,7 @@ from hideflow.table.distances import distance_table
 
 MIN_ROWS = 200
 NOTABLY_MISSING = 0.005
+MAX_UNBINNED = 20  # numbers with no declared type are categories up to this many values
 MAX_PRIVATE_VALUES = 100
 MAX_ROW_CELLS = 10_000_000  # rows times private values, which each attacker holds in memory
 
@@ -165,9 +166,13 @@ def count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Floats:
     return counts.reshape(shape).astype(float)
 
 
+def is_identifier(values: int, rows: int) -> bool:
+    return values > max(rows, MIN_ROWS) / 2
+
+
 def _refuse_identifier(column: Column, kept: bool) -> None:
     present = len(column.cells) - column.cells.null_count
-    if column.numbers is None and column.size > max(present / 2, MIN_ROWS / 2):
+    if column.numbers is None and is_identifier(column.size, present):
         move = "move it to public and " if kept else ""
         raise InputError(
             f"Column {column.name!r} has {column.size:,} different values in {present:,} rows, so "
