@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from hideflow.arrays import Floats, Ints
+from hideflow.arrays import Flags, Floats, Ints
 from hideflow.attacks.scores import Interval, Z
 from hideflow.compiled import one_blas_thread
 from hideflow.numeric.filters import Filters, Original
@@ -75,10 +75,12 @@ def attack(
     *,
     names: Sequence[str] | None = None,
     clues: Floats | None = None,
+    scored: Flags | None = None,
 ) -> tuple[Reconstruction, Floats]:
+    """As `reconstruct`, for one of many releases of a table. Only `scored` rows count."""
     with one_blas_thread():
         filters = Filters(original, released, noise, clues)
-        errors, by_column, last = _score(filters)
+        errors, by_column, last = _score(filters, scored)
         best = min(errors, key=lambda name: errors[name].value)
         filtered = np.empty(released.shape)
         for rows in filters.blocks:
@@ -87,7 +89,7 @@ def attack(
         filtered[~np.isfinite(released)] = np.nan
         found = []
         for name, error in errors.items():
-            k, low, high = filters.facts(name)
+            k, low, high = filters.facts(name) if scored is None else (None, None, None)
             found.append(
                 Recovery(attacker=name, error=error, k=k, lower_bound=low, upper_bound=high)
             )
@@ -101,20 +103,28 @@ def attack(
     return result, filtered
 
 
-def _score(filters: Filters) -> tuple[dict[str, Interval], dict[str, Floats], dict[str, Floats]]:
+def _score(
+    filters: Filters, scored: Flags | None
+) -> tuple[dict[str, Interval], dict[str, Floats], dict[str, Floats]]:
     """Each filter's error, overall and by column, and its guess at the last block."""
     persons = filters.original.persons
     by_row: dict[str, Floats] = {}
     by_column: dict[str, Floats] = {}
     for rows in filters.blocks:
         truth, guesses = filters.original.truth(rows), filters.guesses(rows)
+        if scored is not None:
+            truth[~scored[rows]] = np.nan
         for name, guess in (guesses | {"mean": np.zeros(1)}).items():
             squares = filled(guess - truth) ** 2
             by_row.setdefault(name, np.zeros(len(persons)))[rows] = squares.sum(axis=1)
             by_column[name] = by_column.get(name, 0) + squares.sum(axis=0)
     sizes, totals = by_row.pop("mean"), by_column.pop("mean")
     errors = {name: _interval(squares, sizes, persons) for name, squares in by_row.items()}
-    return errors, {name: np.sqrt(sums / totals) for name, sums in by_column.items()}, guesses
+    ratios = {
+        name: np.divide(sums, totals, out=np.ones_like(sums), where=totals > 0)
+        for name, sums in by_column.items()
+    }
+    return errors, {name: np.sqrt(ratio) for name, ratio in ratios.items()}, guesses
 
 
 def _interval(squares: Floats, sizes: Floats, persons: Ints) -> Interval:

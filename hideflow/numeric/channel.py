@@ -60,7 +60,8 @@ class Channel:
         self.expected = Ridge.fit(side, numbers)(side)
         residual = numbers - self.expected
         values, axes = principal_axes(residual.T @ residual / rows)
-        if shaped and rank is not None and rank < len(values):
+        self.dropped = max(len(values) - rank, 0) if shaped and rank is not None else 0
+        if rank and self.dropped:
             values, axes = values[:rank], axes[:, :rank]
             self.aimed = rank
         else:

@@ -1,0 +1,110 @@
+"""The audit of a noisy release: first recover the numbers, then infer from all that is seen."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+
+from hideflow.arrays import Floats
+from hideflow.attacks import labelled, outside
+from hideflow.attacks.evidence import Sight
+from hideflow.attacks.judging import judge
+from hideflow.attacks.reconstruction import Reconstruction, attack
+from hideflow.attacks.results import Audit, Cost, Finding
+from hideflow.attacks.view import View
+from hideflow.guarantee import Check, Verdict
+from hideflow.mechanisms.additive.columns import Numbers
+from hideflow.mechanisms.additive.cost import measure_cost
+from hideflow.mechanisms.additive.side import side_features
+from hideflow.numeric.filters import Original
+from hideflow.numeric.moments import filled
+from hideflow.solve.problem import deterministic
+from hideflow.sources.values import try_numbers
+from hideflow.table.job import Job
+
+COLUMN_PART = 0.5  # of the stated error, which no single column may fall under
+REHEARSED_ATTACKERS = 2
+
+
+class Auditor:
+    """Attacks any number of candidate releases of one table."""
+
+    def __init__(self, job: Job, numbers: Numbers) -> None:
+        self.job, self.numbers = job, numbers
+
+    @cached_property
+    def _original(self) -> Original:
+        return Original(self.numbers.values, self.job.table.persons)
+
+    def reconstruct(self, shown: pa.Table, noise: Floats) -> tuple[list[Reconstruction], Floats]:
+        """Of all rows, and then of the new ones, which a recipient can tell from the rest."""
+        released, new = self.numbers.read(shown), self.job.past.new
+        clues, names = self._clues(shown, released), self.numbers.names
+        found, filtered = attack(self._original, released, noise, names=names, clues=clues)
+        if new.all() or not np.any(filled(self._original.truth(np.flatnonzero(new)))):
+            return [found], filtered
+        later = attack(self._original, released, noise, names=names, clues=clues, scored=new)[0]
+        return [found, later], filtered
+
+    def rehearse(self, shown: pa.Table, filtered: Floats) -> list[Finding]:
+        """The audit's main attackers, spared the work of attacking the original as well."""
+        table = self.job.table
+        blank = View(table.released[:1], np.zeros((table.rows, 1), np.int64))
+        sight = Sight(self.job, outside._view(table.released, shown, filtered), blank, None)
+        guesses = islice(labelled.attack(sight), REHEARSED_ATTACKERS)
+        nothing = Cost(distortion=0, cells_changed=0, rows_changed=0, columns=[])
+        return judge(guesses, table, self.job.past, nothing).findings
+
+    def _clues(self, shown: pa.Table, released: Floats) -> Floats:
+        table, past, names = self.job.table, self.job.past, self.numbers.names
+        others = [shown[c.name].combine_chunks() for c in table.released if c.name not in names]
+        clues = [side_features(others, past.batches[:, None])]
+        for held in past.held:  # an edited record's earlier draw, which averages with this one
+            if held.name in names:
+                j = names.index(held.name)
+                kind = self.numbers.columns[j].rule.kind
+                assert kind != "category"
+                clues.append(filled(try_numbers(held.cells, kind)[0] - released[:, j])[:, None])
+        if table.person_ids is not None and (self.job.protection.release_id or past.release_id):
+            totals = deterministic(table.persons).T @ filled(self.numbers.units.standard(released))
+            clues.append((totals / np.bincount(table.persons)[:, None])[table.persons])
+        return np.hstack(clues)
+
+
+def audit(job: Job, shown: pa.Table, noise: Floats) -> Audit:
+    numbers = Numbers.of(job.table)
+    found, filtered = Auditor(job, numbers).reconstruct(shown, noise)
+    result = outside.audit(job, shown, filtered=filtered)
+    result.cost = measure_cost(job, numbers, shown)
+    result.reconstruction = found[0]
+    if least := job.protection.noise.reconstruction:
+        for each, rows in zip(found, ("", " in the new rows"), strict=False):
+            result.checks += _checks(each, least, rows)
+    return result
+
+
+def _checks(found: Reconstruction, least: float, rows: str) -> Iterator[Check]:
+    error = found.error
+    verdict: Verdict = (
+        "pass" if error.low >= least else "fail" if error.high < least else "inconclusive"
+    )
+    relation = {"pass": "at least", "fail": "under", "inconclusive": "perhaps under"}[verdict]
+    yield Check(
+        name="reconstruction",
+        verdict=verdict,
+        reason=f"The strongest filter ({found.strongest.attacker}) is left with an error of "
+        f"{error.value:.3f}{rows} (measured, 95% interval {error.low:.3f} to {error.high:.3f}), "
+        f"{relation} the {least:g} that is asked.",
+        tighten=None if verdict == "pass" else max(0.98 * error.low / least, 0.5),
+    )
+    name, weakest = min(found.columns.items(), key=lambda item: item[1])
+    if weakest < COLUMN_PART * least:
+        yield Check(
+            name="reconstruction of one column",
+            verdict="fail",
+            reason=f"It recovers {name!r}{rows} with an error of {weakest:.3f}, under half of the "
+            f"{least:g} that is asked.",
+            tighten=max(0.98 * weakest / (COLUMN_PART * least), 0.5),
+        )

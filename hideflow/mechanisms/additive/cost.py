@@ -1,0 +1,38 @@
+"""What noise cost, measured on the released cells."""
+
+import numpy as np
+import pyarrow as pa
+
+from hideflow.arrays import Floats
+from hideflow.attacks import inspection
+from hideflow.attacks.results import Cost
+from hideflow.mechanisms.additive.columns import Numbers
+from hideflow.table.job import Job
+
+
+def measure_cost(job: Job, numbers: Numbers, shown: pa.Table) -> Cost:
+    """A number's distance is its squared change in standard units, or 1 if it came or went."""
+    table, released = job.table, numbers.read(shown)
+    located = np.column_stack([column.locate(shown[column.name]) for column in table.released])
+    cost = inspection.measure_cost(table, located)
+    codes, original = located[:, len(table.keep) :], table.distance.inputs[table.symbols]
+    changed = codes != original
+    apart = np.where(codes.T < 0, 1, table.distance.by_column(original, codes))
+    for place, column in enumerate(table.public):
+        if column.name in numbers.names:
+            j = numbers.names.index(column.name)
+            squares = _squares(numbers.values[:, j], released[:, j], numbers.units.spread[j])
+            apart[place] = np.where(np.isnan(squares), changed[:, place], squares)
+            changed[:, place] = apart[place] > 0
+            exact = {"changed": changed[:, place].mean(), "bins": None, "binning_error": None}
+            cost.columns[place] = cost.columns[place].model_copy(update=exact)
+    return Cost(
+        distortion=table.distance.weights @ apart.mean(axis=1),
+        cells_changed=changed.mean(),
+        rows_changed=changed.any(axis=1).mean(),
+        columns=cost.columns,
+    )
+
+
+def _squares(original: Floats, released: Floats, spread: float) -> Floats:
+    return ((released - original) / (spread or 1)) ** 2
