@@ -8,12 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Floats
-from hideflow.attacks import labelled, outside
-from hideflow.attacks.evidence import Sight
+from hideflow.attacks import outside
 from hideflow.attacks.judging import judge
 from hideflow.attacks.reconstruction import Reconstruction, attack
 from hideflow.attacks.results import Audit, Cost, Finding
-from hideflow.attacks.view import View
 from hideflow.guarantee import Check, Verdict
 from hideflow.mechanisms.additive.columns import Numbers
 from hideflow.mechanisms.additive.cost import measure_cost
@@ -25,7 +23,7 @@ from hideflow.sources.values import try_numbers
 from hideflow.table.job import Job
 
 COLUMN_PART = 0.5  # of the stated error, which no single column may fall under
-REHEARSED_ATTACKERS = 2
+REHEARSED_ATTACKERS = 4
 
 
 class Auditor:
@@ -49,13 +47,10 @@ class Auditor:
         return [found, later], filtered
 
     def rehearse(self, shown: pa.Table, filtered: Floats) -> list[Finding]:
-        """The audit's main attackers, spared the work of attacking the original as well."""
-        table = self.job.table
-        blank = View(table.released[:1], np.zeros((table.rows, 1), np.int64))
-        sight = Sight(self.job, outside._view(table.released, shown, filtered), blank, None)
-        guesses = islice(labelled.attack(sight), REHEARSED_ATTACKERS)
+        """The audit's main attackers."""
+        guesses = islice(outside.guesses(self.job, shown, filtered=filtered), REHEARSED_ATTACKERS)
         nothing = Cost(distortion=0, cells_changed=0, rows_changed=0, columns=[])
-        return judge(guesses, table, self.job.past, nothing).findings
+        return judge(guesses, self.job.table, self.job.past, nothing).findings
 
     def _clues(self, shown: pa.Table, released: Floats) -> Floats:
         table, past, names = self.job.table, self.job.past, self.numbers.names

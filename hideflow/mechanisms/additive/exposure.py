@@ -17,41 +17,44 @@ DOUBT_PART = 0.4  # of the budget that the categories leave
 
 @dataclass(frozen=True)
 class Exposure:
-    """Arrays hold a share of each secret's entropy."""
+    """Arrays hold a share of each secret's entropy, in the order of `all_secrets`."""
 
     table: Encoded
     mapped: Plan | None
 
     @cached_property
-    def entropies(self) -> Floats:
-        counts = (np.bincount(secret.of_label[self.table.labels]) for secret in self.table.secrets)
-        return np.array([entropy(each / self.table.rows) for each in counts])
+    def _counts(self) -> list[Floats]:
+        return [np.bincount(self.table.labels) @ s.merge for s in self.table.all_secrets]
 
     @cached_property
-    def people(self) -> float:
+    def _entropies(self) -> Floats:
+        return np.array([entropy(counts / counts.sum()) for counts in self._counts])
+
+    @cached_property
+    def _people(self) -> float:
         """How many each fold's channel is learned from."""
         return float(self.table.persons.max() + 1) * (FOLDS - 1) / FOLDS
 
     @cached_property
-    def doubt_per_axis(self) -> Floats:
+    def _doubt_per_axis(self) -> Floats:
         """Each coefficient that is estimated from n people misses about 1 / 2n nats."""
-        free = np.array([secret.of_label.max() for secret in self.table.secrets])
-        return self._share(free / (2 * self.people))
+        free = [(len(counts) - 1) * self.table.rows / counts.sum() for counts in self._counts]
+        return self._share(np.array(free) / (2 * self._people))
 
     def rank(self, budget: float) -> int:
         """The most axes that can be released, for so few people, without too much doubt."""
         secrets = self.mapped.guarantee.secrets if self.mapped else []
-        left = budget - np.array([secret.share_with_margin for secret in secrets] or [0])
-        return int(np.clip((DOUBT_PART * left / self.doubt_per_axis).min(), 1, self.people / 2))
+        left = budget - max((secret.share_with_margin for secret in secrets), default=0)
+        return int(np.clip(DOUBT_PART * left / self._doubt_per_axis.max(), 1, self._people / 2))
 
     def doubt(self, channel: Channel, setting: Setting) -> Floats:
-        return self.doubt_per_axis * channel.freedom(setting)
+        return self._doubt_per_axis * channel.freedom(setting)
 
     def leakages(self, channel: Channel, setting: Setting) -> list[Leakage]:
         side = self._share(np.mean([each.side_nats for each in channel.dependences], axis=0))
         now, before = self._share(channel.nats(setting)), self._share(channel.nats(Setting()))
         doubt, leakages = self.doubt(channel, setting), []
-        for k, (secret, bits) in enumerate(zip(self.table.secrets, self.entropies, strict=True)):
+        for k, (secret, bits) in enumerate(zip(self.table.secrets, self._entropies, strict=False)):
             share = cautious = floor = unprotected = side[k]
             if self.mapped is not None:
                 base = self.mapped.guarantee.secrets[k]
@@ -71,4 +74,4 @@ class Exposure:
         return leakages
 
     def _share(self, nats: Floats) -> Floats:
-        return np.asarray(nats / NATS_PER_BIT / self.entropies)
+        return np.asarray(nats / NATS_PER_BIT / self._entropies[: len(nats)])

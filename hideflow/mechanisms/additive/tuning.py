@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from hideflow.arrays import Floats
 from hideflow.attacks.reconstruction import Reconstruction
+from hideflow.attacks.scores import Z
 from hideflow.errors import InputError
 from hideflow.information import NATS_PER_BIT
 from hideflow.mechanisms.additive.audit import COLUMN_PART, Auditor
@@ -96,11 +97,9 @@ class Tuner:
             if self.aim.leakage == 0 and level < ALL_HIDDEN:
                 return -1
             # One row's gain in log likelihood has a variance of about twice its mean, in nats.
-            return 1 - max(
-                (each.share_with_margin + 2 * np.sqrt(2 * each.bits / NATS_PER_BIT / rows) / bits)
-                / limit
-                for each, bits in zip(leakages, self.exposure.entropies, strict=True)
-            )
+            chances = [np.sqrt(2 * s.bits / NATS_PER_BIT / rows) / s.entropy_bits for s in leakages]
+            shares = [secret.share_with_margin for secret in leakages]
+            return float(1 - (shares + Z * np.array(chances)).max() / limit)
 
         found = least(slack, 0, ALL_HIDDEN / 2, close=0.02, tries=12)
         # The formula can overstate what kept columns leak, so the attackers have the last word.
@@ -115,7 +114,7 @@ class Tuner:
             shown = self._shown(setting)
             findings = self.auditor.rehearse(shown, self._reconstruct(setting, shown)[1])
             doubts = self.exposure.doubt(self.noisy.channel, setting)
-            doubt = dict(zip((s.name for s in self.job.table.secrets), doubts, strict=True))
+            doubt = dict(zip((s.name for s in self.job.table.all_secrets), doubts, strict=True))
             high = max(f.released.share.high + doubt[f.secret] for f in findings)
             progress.debug("noise level %.3f: attackers learn up to %.3f", level, high)
             self._measured[setting] = high
