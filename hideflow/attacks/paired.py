@@ -19,7 +19,7 @@ def advantage(guesses: Sequence[Guess], table: Encoded, secret: Secret, rows: Fl
     judge = Judge(truth[rows], np.bincount(truth) / table.rows, table.persons[rows])
 
     def strongest(all_chances: list[Floats]) -> Floats:
-        tuned = [judge.tuned(chances[rows] @ secret.merge) for chances in all_chances]
+        tuned = [judge.tuned(secret.chances(chances[rows])) for chances in all_chances]
         # Unlike max, argmax prefers NaN, so a broken attacker cannot be passed over.
         return tuned[int(np.argmax([judge.score(chances).bits.value for chances in tuned]))]
 

@@ -1,75 +1,21 @@
-"""Hiding every emerging pattern by generalization, greedily or by simulated annealing.
+"""One search for a recoding that leaves no pattern.
 
-After "Hiding Emerging Patterns with Local Recoding Generalization", by Cheng, Cheung and Choi.
 Each step takes the pattern that overlaps the others most, and picks one of the moves against it by
-their utility gain, θp × RG − (1 − θp) × RD. Moves only raise cells, so the search ends.
+their utility gain, θp × RG − (1 − θp) × RD. Moves only raise cells, so the steps come to an end.
 """
 
-from collections.abc import Callable, Iterator
-from itertools import cycle
+from collections.abc import Callable
 
 import numpy as np
-from scipy.special import softmax
 
 from hideflow.arrays import Floats, Ints
 from hideflow.mining.lookup import Sets
 from hideflow.patterns.change import Change
-from hideflow.patterns.contrast import too_many
 from hideflow.patterns.moves import BLOCK, Move, Moves, Pattern, share_of_support
-from hideflow.patterns.problem import Outcome, Problem
+from hideflow.patterns.problem import Problem
 from hideflow.patterns.tally import Tally
-from hideflow.progress import progress
 
-MOST_PATTERNS = 10_000
-COLDEST = 1e-9
 Choice = Callable[[Floats], int]
-
-
-def hide(problem: Problem, start: Ints, uniforms: Callable[[str], Floats]) -> Ints:
-    """The rung of each cell. Patterns remain only where the rows that may change cannot hide them.
-
-    `uniforms` gives, for any purpose, a secret number in [0, 1) for each row.
-    """
-    return best_of(list(attempts(problem, start, uniforms))).rungs
-
-
-def attempts(problem: Problem, start: Ints, uniforms: Callable[[str], Floats]) -> Iterator[Outcome]:
-    """The greedy search's outcome, and then that of each annealing run that hides everything."""
-    options, lots = problem.options, uniforms("pattern rows")
-    _refuse_too_many(problem, start)
-    moves = Moves(problem, lots)
-    greedy = _Search(problem, moves, start)
-    hidden = greedy.run(lambda gains: int(gains.argmax()))
-    yield problem.outcome(greedy.rungs)
-    if options.search == "greedy" or not hidden or (greedy.rungs == start).all():
-        return
-    for run in range(options.runs):
-        progress.debug("annealing run %d of %d", run + 1, options.runs)
-        draws = uniforms(f"annealing {run}")[np.argsort(lots)]
-        search = _Search(problem, moves, start)
-        if search.run(annealing(options.temperature, options.cooling, cycle(draws))):
-            yield problem.outcome(search.rungs)
-
-
-def best_of(outcomes: list[Outcome]) -> Outcome:
-    """The least RD, among those that generalize no more cells than the first."""
-    frugal = [outcome for outcome in outcomes if outcome.cells <= outcomes[0].cells]
-    return min(frugal, key=lambda outcome: (outcome.distance, outcome.cells))
-
-
-def acceptance(gains: Floats, temperature: float) -> Floats:
-    """The chance of each move, in proportion to exp(gain / temperature)."""
-    return np.asarray(softmax(gains / temperature))
-
-
-def annealing(temperature: float, cooling: float, draws: Iterator[float]) -> Choice:
-    def choose(gains: Floats) -> int:
-        nonlocal temperature
-        ends = acceptance(gains, temperature).cumsum()
-        temperature = max(cooling * temperature, COLDEST)
-        return int(np.searchsorted(ends[:-1], next(draws), side="right"))
-
-    return choose
 
 
 def overlaps(patterns: Sets) -> Ints:
@@ -78,16 +24,7 @@ def overlaps(patterns: Sets) -> Ints:
     return np.asarray(others[patterns].sum(axis=1))
 
 
-def _refuse_too_many(problem: Problem, start: Ints) -> None:
-    for view in problem.views:
-        counts = problem.patterns(start, view).class_counts
-        if len(counts) > MOST_PATTERNS:
-            cut = np.sort(problem.contrast(view).shares(counts)[:, 0])[-MOST_PATTERNS - 1]
-            limit = f"{MOST_PATTERNS:,} patterns to hide"
-            raise too_many("support", problem.options.support, cut + 1e-9, limit)
-
-
-class _Search:
+class Search:
     def __init__(self, problem: Problem, moves: Moves, start: Ints) -> None:
         self._problem, self._moves = problem, moves
         self.rungs = start.copy(order="F")
