@@ -154,7 +154,13 @@ def _typed_rules(frame: pd.DataFrame, cells: pa.Table, protection: Protection) -
     rules = {name: rule.model_dump(exclude_unset=True) for name, rule in protection.columns.items()}
     for name in (name for name in (*protection.public, *protection.private) if name in frame):
         kind, rule = cells[name].type, rules.setdefault(name, {})
-        if rule.keys() & {"type", "hierarchy", "domain"} or frame[name].dtype == "category":
+        if frame[name].dtype == "category" and not rule:
+            rule["type"] = "category"
+        as_written = frame[name].dtype == "category" or protection.mechanism in (
+            "patterns",
+            "rules",
+        )
+        if rule.keys() & {"type", "hierarchy", "domain"} or as_written:
             continue
         # Private whole numbers may be codes, which bins would leave unprotected.
         whole = pa.types.is_integer(kind) or (

@@ -4,11 +4,11 @@ from hideflow.mechanisms.regime import Regime
 from hideflow.mechanisms.registry import mechanism_for
 from hideflow.policy.protection import Protection
 from hideflow.tasks import files
-from hideflow.tasks.stage import stage
+from hideflow.tasks.stage import AIMS, stage
 from hideflow.workspace import Ref, Workspace
 
 
-@stage(ignore={"name", "source", "read", "format", "budget", "mapping", "isolation", "reason"})
+@stage(ignore=AIMS)
 def estimate(
     workspace: Workspace, snapshot: Ref, protection: Protection, regime: Regime | None
 ) -> Ref:

@@ -20,6 +20,7 @@ from prefect.results import ResultRecord  # type: ignore[attr-defined]
 from pydantic import BaseModel
 
 from hideflow.errors import HideflowError, InputError
+from hideflow.policy.protection import Protection
 from hideflow.progress import progress
 from hideflow.trail.versions import source_sha256
 from hideflow.workspace import Ref, Workspace
@@ -28,6 +29,8 @@ from hideflow.workspace.store import file_sha256
 Inputs = ParamSpec("Inputs")
 Value = TypeVar("Value")
 Result = TypeVar("Result", bound=BaseModel)
+# The keys that say what to make of a table, and not how to understand it.
+AIMS = {"name", "source", "read", "format", "budget", "mapping", "isolation", "utility"}
 RETRY_DELAYS = [0.5, 2.0]
 _cache_hits: ContextVar[list[str]] = ContextVar("cache_hits")
 
@@ -83,7 +86,7 @@ def stage(
     """Run a function of a workspace and small inputs as a Prefect task.
 
     The cache key covers the inputs and hideflow's source. A path stands for its file's bytes.
-    `ignore` names the fields of model inputs, such as a policy's budget, that are not read.
+    `ignore` names the policy's keys, such as its budget, that are not read.
     """
 
     def decorate(
@@ -163,7 +166,8 @@ def content_digest(inputs: object, ignore: Collection[str]) -> str:
     def by_content(value: object) -> object:
         if isinstance(value, BaseModel):
             hashed = {name for name, field in type(value).model_fields.items() if not field.exclude}
-            return {name: field for name, field in value if name in hashed and name not in ignore}
+            hashed -= {*ignore} if isinstance(value, Protection) else set()
+            return {name: field for name, field in value if name in hashed}
         if isinstance(value, Path):
             readable = os.access(value, os.R_OK) and value.is_file()
             return [file_sha256(value), value.suffix] if readable else str(value)

@@ -3,11 +3,11 @@
 from hideflow import validation
 from hideflow.policy.protection import Protection
 from hideflow.tasks import files
-from hideflow.tasks.stage import stage
+from hideflow.tasks.stage import AIMS, stage
 from hideflow.workspace import Ref, Workspace
 
 
-@stage(ignore={"name", "source", "read", "format", "budget", "mapping"})
+@stage(ignore=AIMS)
 def validate(workspace: Workspace, snapshot: Ref, protection: Protection) -> validation.Validation:
     """Check types, ids, domains and the policy's own checks."""
     return validation.validate(files.load_table(workspace, snapshot), protection)

@@ -60,7 +60,7 @@ def test_hierarchy_distance_is_the_height_of_the_common_ancestor(tmp_path):
     tree.write_text("ash;tree;*\nelm;tree;*\nrye;grass;*\n")
     table = distance_table(column(["ash", "elm", "rye", None], hierarchy=tree))
     assert table[0].tolist() == [0, 0.5, 1, 1]
-    with pytest.raises(InputError, match="lacks 1 of its values .*starting with row 2") as error:
+    with pytest.raises(InputError, match=r"lacks 1 of its values .*starting with row 2") as error:
         distance_table(column(["ash", "oak"], hierarchy=tree))
     assert "oak" not in str(error.value)
 

@@ -1,11 +1,13 @@
 """From attackers' guesses to findings, for each secret."""
 
 from collections.abc import Iterable
+from itertools import product
 
 import numpy as np
 
 from hideflow.arrays import Flags, Floats
 from hideflow.attacks.evidence import Guess
+from hideflow.attacks.exposed import most_exposed
 from hideflow.attacks.results import RARE_ROWS, Audit, Cost, Finding, Prior, Scope
 from hideflow.attacks.scores import Judge
 from hideflow.compiled import one_blas_thread
@@ -16,18 +18,28 @@ from hideflow.table.past import Past
 
 def judge(guesses: Iterable[Guess], table: Encoded, past: Past, cost: Cost) -> Audit:
     """With no secret in the table, no guess is made."""
-    findings = []
+    findings: list[Finding] = []
+    strongest: dict[str, tuple[float, Guess]] = {}
     with one_blas_thread():
         for guess in guesses if table.secrets else ():
             progress.debug("attacker: %s", guess.attacker)
-            for scope, rows in _scopes(guess, past).items():
-                findings += [
-                    _find(guess, secret, table, scope, recorded)
-                    for secret in table.all_secrets
-                    if (recorded := rows & (secret.of_label[table.labels] >= 0)).any()
-                ]
-    priors = [_prior(secret, table) for secret in table.all_secrets]
-    return Audit(priors=priors, findings=findings, cost=cost)
+            for (scope, rows), secret in product(_scopes(guess, past).items(), table.all_secrets):
+                if not (recorded := rows & (secret.of_label[table.labels] >= 0)).any():
+                    continue
+                findings.append(_find(guess, secret, table, scope, recorded))
+                share, rival = findings[-1].released.share.value, strongest.get(secret.name)
+                if scope == "all" and not guess.known and (rival is None or share > rival[0]):
+                    strongest[secret.name] = share, guess
+    return Audit(
+        priors=[_prior(secret, table) for secret in table.all_secrets],
+        findings=findings,
+        cost=cost,
+        exposed=[
+            most_exposed(strongest[s.name][1], s, table)
+            for s in table.secrets
+            if s.name in strongest
+        ],
+    )
 
 
 def _scopes(guess: Guess, past: Past) -> dict[Scope, Flags]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from hideflow.attacks.groups import Exposed
 from hideflow.attacks.reconstruction import Reconstruction
 from hideflow.attacks.scores import Score
 from hideflow.attacks.singling import Singling
@@ -57,6 +58,7 @@ class Audit(BaseModel):
     cost: Cost
     reconstruction: Reconstruction | None = None
     singling: Singling | None = None
+    exposed: list[Exposed] = []
     checks: list[Check] = []
     exhibits: list[Exhibit] = []
 

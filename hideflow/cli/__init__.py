@@ -11,7 +11,9 @@ from hideflow.errors import HideflowError
 
 INTERRUPTED = 130
 # Each of these commands' modules adds its own arguments, and is loaded only when it is named.
-SELF_DESCRIBING: dict[str, str] = {}
+SELF_DESCRIBING = {
+    "patterns": "list the emerging patterns between the classes of a table",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -40,7 +40,7 @@ class Mechanism(ABC):
     """Each step is a pure function of its arguments, because the flow caches and repeats them."""
 
     def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
-        """What can be learned from the table before looking at the budget or at `[mapping]`."""
+        """What can be learned from the table whatever the budget, `[mapping]` and the gates."""
         return {}
 
     @abstractmethod

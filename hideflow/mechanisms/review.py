@@ -8,6 +8,7 @@ from hideflow.attacks.results import Audit
 from hideflow.mechanisms.interface import Mechanism
 from hideflow.table.job import Job
 from hideflow.table.shipping import align
+from hideflow.utility.model import with_model
 
 
 def review(mechanism: Mechanism, job: Job, shipped: pa.Table, plan: Arrays) -> Audit:
@@ -22,4 +23,6 @@ def completed(audit: Audit, job: Job, shown: pa.Table) -> Audit:
         audit.singling = singling.single_out(job.table, shown)
         audit.checks += singling.checks(audit.singling, job.protection.isolation)
         audit.exhibits.append(singling.exhibit(audit.singling))
+    if job.protection.utility.target:
+        audit = with_model(audit, job, shown, job.protection.utility)
     return audit

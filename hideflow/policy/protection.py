@@ -13,8 +13,10 @@ from hideflow.policy.funnel import FunnelOptions
 from hideflow.policy.isolation import Isolation
 from hideflow.policy.mapping import MappingOptions
 from hideflow.policy.noise import NoiseOptions
+from hideflow.policy.patterns import PatternOptions
 from hideflow.policy.rules import Rules
 from hideflow.policy.section import Section, Share
+from hideflow.policy.utility import Utility
 
 BASKET_COLUMN = "items"
 DEFAULT_BINS = 10
@@ -63,8 +65,9 @@ class ColumnRule(Section):
 
     def with_edges(self, cuts: Iterable[float]) -> Self:
         """With its bins fixed at these numbers, or days since the epoch."""
-        marks = [EPOCH + timedelta(days=cut) if self.kind == "date" else cut for cut in cuts]
-        return self.model_copy(update={"type": self.kind, "bins": marks or 1})
+        kind = "date" if self.kind == "date" else "number"  # under noise, it may have no type
+        marks = [EPOCH + timedelta(days=cut) if kind == "date" else cut for cut in cuts]
+        return self.model_copy(update={"type": kind, "bins": marks or 1})
 
     @property
     def may_grow(self) -> bool:
@@ -115,6 +118,8 @@ class Protection(Section):
     funnel: FunnelOptions = FunnelOptions()
     noise: NoiseOptions = NoiseOptions()
     rules: Rules | None = None
+    patterns: PatternOptions | None = None
+    utility: Utility = Utility()
 
     @property
     def has_baskets(self) -> bool:
@@ -154,7 +159,7 @@ class Protection(Section):
     @model_validator(mode="after")
     def _suits_its_mechanism(self) -> Self:
         if self.mechanism != "mapping":
-            if getattr(self, self.mechanism, None) is None:
+            if getattr(self, self.mechanism) is None:
                 raise ValueError(
                     f'mechanism = "{self.mechanism}" needs a [{self.mechanism}] section'
                 )
@@ -163,9 +168,14 @@ class Protection(Section):
             if self.budget.leakage is not None and not self.private:
                 raise ValueError("leakage needs at least one column in private")
         for name in ("funnel", "noise", "patterns"):
-            section = getattr(self, name, None)
-            if name != self.mechanism and section and section.model_dump(exclude_defaults=True):
+            if (
+                name != self.mechanism
+                and getattr(self, name) != Protection.model_fields[name].default
+            ):
                 raise ValueError(f'[{name}] has no effect unless mechanism = "{name}"')
+        if self.patterns:
+            self.patterns.class_among(self.private, self.keep)
+        self.utility.check_target([*self.public, *self.keep])
         if self.knowledge == "joint" and not self.private:
             raise ValueError("name at least one column in private")
         return self

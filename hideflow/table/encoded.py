@@ -14,6 +14,7 @@ from hideflow.solve.problem import Distance
 from hideflow.sources.values import as_text
 from hideflow.table.column import Column, encode_column
 from hideflow.table.distances import distance_table
+from hideflow.table.quantities import public_rule
 
 MIN_ROWS = 200
 NOTABLY_MISSING = 0.005
@@ -121,7 +122,8 @@ def encode(table: pa.Table, protection: Protection) -> Encoded:
         ]
 
     keep = columns(protection.keep, exact=True)
-    public = columns(protection.public)
+    cells = {name: table[name].combine_chunks() for name in protection.public}
+    public = [encode_column(n, c, public_rule(protection, n, c)) for n, c in cells.items()]
     private = columns([name for name in protection.private if name in table.column_names])
     for column in (*keep, *public):
         _refuse_identifier(column, kept=column.name in protection.keep)

@@ -203,6 +203,12 @@ def _verify_release(
         verdict.problems.append(f"{data} is missing.")
     elif file_sha256(data) != content["file"]["sha256"]:
         verdict.problems.append(f"{data} is not the file that the manifest describes.")
+    if "sheet" in content:  # people move the data file without it
+        sheet = manifest.with_name(Path(content["sheet"]["name"]).name)
+        if not sheet.is_file():
+            verdict.notes.append(f"The data sheet, {sheet.name}, is not beside the manifest.")
+        elif file_sha256(sheet) != content["sheet"]["sha256"]:
+            verdict.problems.append(f"{sheet} is not the data sheet that the manifest describes.")
     if key is None:
         verdict.notes.append("To check who signed it too, give the steward's --public-key.")
     elif key != signed_by:

@@ -1,0 +1,1 @@
+"""Auditing a release that another tool made."""

@@ -1,0 +1,70 @@
+"""Which released row is which original row."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hideflow.arrays import Floats, Ints
+from hideflow.attacks.outside import as_read
+from hideflow.errors import InputError
+from hideflow.estimate.pairs import Splits
+from hideflow.sources.values import as_text
+from hideflow.table.column import Column
+from hideflow.table.encoded import Encoded
+
+BEYOND_CHANCE = 6.0  # standard errors
+RAREST = 5.0  # the score of an answer that 4% of rows give; rarer ones are far from normal
+
+
+def match(original: pa.Table, released: pa.Table, id: str | None) -> Ints:
+    """Each original row's place in the release, or -1 where it was left out."""
+    if id is None:
+        if original.num_rows != released.num_rows:
+            raise InputError(
+                f"The original has {original.num_rows:,} rows and the release "
+                f"{released.num_rows:,}, so they cannot be matched by position. Name an id column."
+            )
+        return np.arange(original.num_rows)
+    ours, theirs = _ids(original, id, "original"), _ids(released, id, "release")
+    if len(strangers := np.flatnonzero(pc.invert(pc.is_in(theirs, ours)))):
+        raise InputError(
+            f"Row {strangers[0] + 1} of the release has an id that the original lacks "
+            f"({len(strangers):,} in all). Spell the ids alike in both files."
+        )
+    return np.asarray(pc.index_in(ours, theirs).fill_null(-1), np.int64)
+
+
+def _ids(table: pa.Table, name: str, side: str) -> pa.Array:
+    if name not in table.column_names:
+        raise InputError(f"The {side} has no column {name!r}, which was given as the id.")
+    ids = as_text(table[name])
+    if ids.null_count or len(ids.unique()) < len(ids):
+        raise InputError(f"In the {side}, column {name!r} must give each row an id of its own.")
+    return ids
+
+
+def seems_shuffled(table: Encoded, shown: pa.Table) -> bool:
+    """No released column goes with the original's, and yet the release is not mere noise.
+
+    Attackers learn nothing from rows that are wrongly matched, so such an audit would pass.
+    """
+    read = [as_read(column, shown[column.name].combine_chunks()) for column in table.released]
+    (before, _), (after, owners) = _answers(table.released), _answers(read)
+    if (_scores(before, after) > BEYOND_CHANCE).any():
+        return False
+    dependent = _scores(after, after)[owners[:, None] != owners] > BEYOND_CHANCE
+    same_values = (
+        column.size > 1 and as_text(column.cells).sort().equals(as_text(other.cells).sort())
+        for column, other in zip(table.released, read, strict=True)
+    )
+    return bool(dependent.any()) or any(same_values)
+
+
+def _answers(columns: list[Column]) -> tuple[Floats, Ints]:
+    splits = Splits.of(columns, np.column_stack([column.codes for column in columns]))
+    common = np.abs(splits.values).max(axis=0) <= RAREST
+    return splits.values[:, common].astype(float), splits.owners[common]
+
+
+def _scores(first: Floats, second: Floats) -> Floats:
+    return np.asarray(np.abs(first.T @ second) / np.sqrt(len(first)))

@@ -1,0 +1,150 @@
+"""The attackers of a run, on a table that hideflow did not make."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hideflow.arrays import Ints
+from hideflow.attacks import denoising, outside
+from hideflow.attacks.inspection import measure_cost
+from hideflow.attacks.judging import judge
+from hideflow.attacks.results import Audit
+from hideflow.errors import InputError
+from hideflow.foreign.matching import match, seems_shuffled
+from hideflow.guarantee import Check
+from hideflow.mechanisms.review import completed
+from hideflow.policy.parsing import nearest, parse
+from hideflow.policy.protection import Protection
+from hideflow.sources.values import as_text, try_numbers
+from hideflow.table.encoded import MAX_PRIVATE_VALUES, MAX_UNBINNED, MIN_ROWS, is_identifier
+from hideflow.table.job import Job
+
+KEY = bytes(32)  # it only deals the folds, so that an audit repeats
+AS_RELEASED = "{} (as released)"
+SHUFFLED = (
+    "No released column goes with its original, so the rows seem to be in another order, and "
+    "the attackers' figures mean nothing. Match the rows by an id."
+)
+
+
+@dataclass(frozen=True)
+class Roles:
+    private: Sequence[str]
+    id: str | None = None
+    person: str | None = None
+    ignore: Sequence[str] = ()  # columns that the recipient will not get
+
+
+def audit_table(
+    original: pa.Table, released: pa.Table, roles: Roles, sections: Mapping[str, Any]
+) -> tuple[Audit, list[str]]:
+    """The audit, and notes on how the two tables were read. `sections` are a policy's."""
+    _require(original, [*roles.private, *[roles.person] * bool(roles.person)], "original")
+    _require(released, roles.ignore, "release")
+    places = match(original, released, roles.id)
+    present = places >= 0
+    if present.sum() < MIN_ROWS:
+        raise InputError(f"The release has {present.sum()} rows, and an audit needs {MIN_ROWS}.")
+    aligned = released.drop_columns(list(roles.ignore)).take(pa.array(places, mask=~present))
+    cells, shown, notes = _compared(original, aligned, roles)
+    if not present.all():
+        notes.append(
+            f"{np.sum(~present):,} rows were left out of the release. The figures are those of "
+            "the others, and count what being among them tells."
+        )
+    identified = {roles.id, roles.person} & {*aligned.column_names}
+    protection = _protection(cells, shown, roles, sections, release_id=bool(identified))
+    return _attack(Job.first(cells, protection, KEY), shown, places), notes
+
+
+def _attack(job: Job, shown: pa.Table, places: Ints) -> Audit:
+    present = places >= 0
+    inside = job
+    if not present.all():  # with the whole table's bins
+        rules = {
+            c.name: c.rule.with_edges(c.edges) for c in job.table.public if c.edges is not None
+        }
+        narrowed = job.protection.model_copy(update={"private": [], "columns": rules})
+        inside = Job.first(job.cells.filter(present), narrowed, KEY)
+    seen = shown.filter(present)
+    recovered, denoised = denoising.denoise(inside.table, seen)
+    filtered = None
+    if denoised is not None:
+        filtered = np.full((len(present), denoised.shape[1]), np.nan)
+        filtered[present] = denoised
+    # The released rows are judged by themselves, as a later release's new rows are.
+    past = replace(job.past, new=present, batches=present.astype(np.int64))
+    guesses = outside.guesses(replace(job, past=past), shown, filtered=filtered, places=places)
+    cost = measure_cost(inside.table, outside.locate(inside.table, seen))
+    audit = judge(guesses, job.table, past, cost)
+    scope = "all" if present.all() else "new"
+    audit.findings = [
+        f.model_copy(update={"rows": "all"}) for f in audit.findings if f.rows == scope
+    ]
+    audit.reconstruction = recovered
+    if seems_shuffled(inside.table, seen):
+        audit.checks.append(Check(name="matching", verdict="inconclusive", reason=SHUFFLED))
+    return completed(audit, inside, seen)
+
+
+def _compared(
+    original: pa.Table, aligned: pa.Table, roles: Roles
+) -> tuple[pa.Table, pa.Table, list[str]]:
+    """The original's columns that matter, and the released ones under the same names."""
+    named = [name for name in (roles.id, roles.person, *roles.private) if name]
+    cells, shown, notes = {name: original[name] for name in named}, {}, []
+    for name in aligned.column_names:
+        if name in (roles.id, roles.person):
+            continue
+        label = AS_RELEASED.format(name) if name in roles.private else name
+        cells[label] = original[name] if name in original.column_names else aligned[name]
+        shown[label] = aligned[name]
+        if name in roles.private:
+            notes.append(f"The release holds the private column {name!r}, and attackers read it.")
+        elif name not in original.column_names:
+            notes.append(f"The original has no column {name!r}. It is attacked all the same.")
+    if not shown:
+        raise InputError("The release has no column to attack, apart from its ids.")
+    return pa.table(cells), pa.table(shown), notes
+
+
+def _protection(
+    cells: pa.Table, shown: pa.Table, roles: Roles, sections: Mapping[str, Any], release_id: bool
+) -> Protection:
+    given = sections.get("columns", {})
+    columns = {
+        name: given.get(name) or _rule(name, as_text(cells[name]), name in roles.private)
+        for name in (*roles.private, *shown.column_names)
+    }
+    named = {"id": roles.id, "person": roles.person, "release_id": release_id}
+    # The gate applies the limits, so any budget will do here.
+    fixed = {"private": [*roles.private], "public": shown.column_names, "budget": {"leakage": 1}}
+    return parse(Protection, {**sections, **named, **fixed, "columns": columns})
+
+
+def _rule(name: str, text: pa.Array, private: bool) -> dict[str, str]:
+    values = text.unique().drop_null()
+    numbers, unreadable = try_numbers(values, "number")
+    if not unreadable.any():
+        # Private whole numbers may be codes, which bins would leave unexamined.
+        most = MAX_PRIVATE_VALUES if private and (numbers % 1 == 0).all() else MAX_UNBINNED
+        return {"type": "number"} if len(values) > most else {}
+    if not try_numbers(values, "date")[1].any():
+        return {"type": "date"}
+    if is_identifier(len(values), len(text) - text.null_count):
+        raise InputError(
+            f"Column {name!r} has {len(values):,} different values, so it identifies people. Give "
+            "it as the id; or ignore it, if the recipient will not get it."
+        )
+    return {}
+
+
+def _require(table: pa.Table, names: Sequence[str | None], side: str) -> None:
+    for name in names:
+        if name is not None and name not in table.column_names:
+            close = nearest(name, table.column_names)
+            hint = f" Did you mean {close!r}?" * bool(close)
+            raise InputError(f"The {side} has no column {name!r}.{hint}")
