@@ -80,15 +80,14 @@ def protect(
     """
     if key is not None and not (isinstance(key, bytes) and len(key) >= KEY_BYTES):
         raise InputError(f"key must be at least {KEY_BYTES} bytes, as from secrets.token_bytes().")
-    if not (frame.columns.is_unique and all(isinstance(name, str) for name in frame.columns)):
-        raise InputError("Column names must be text, each used once. Rename the others.")
-    private, keep, drop = map(_names, (private, keep, drop))
+    _check_names(frame)
+    private, keep, drop = map(as_names, (private, keep, drop))
     taken = {*private, *keep, *drop, id, person}
     settings = {
         "private": private,
         "public": [c for c in frame.columns if c not in taken]
         if public is None
-        else _names(public),
+        else as_names(public),
         "keep": keep,
         "drop": drop,
         "id": id,
@@ -100,7 +99,7 @@ def protect(
     } | sections
     protection = parse(Protection, settings)
     check_roles(protection, list(frame.columns))
-    cells = pa.table({name: _as_array(frame[name]) for name in protection.used if name in frame})
+    cells = as_table(frame[[name for name in protection.used if name in frame]])
     protection = parse(Protection, settings | {"columns": _typed_rules(frame, cells, protection)})
     _validate(cells, protection)
 
@@ -130,8 +129,18 @@ def protect(
     )
 
 
-def _names(names: Sequence[str]) -> list[str]:
+def as_names(names: Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
+
+
+def as_table(frame: pd.DataFrame) -> pa.Table:
+    _check_names(frame)
+    return pa.table({name: _as_array(frame[name]) for name in frame.columns})
+
+
+def _check_names(frame: pd.DataFrame) -> None:
+    if not (frame.columns.is_unique and all(isinstance(name, str) for name in frame.columns)):
+        raise InputError("Column names must be text, each used once. Rename the others.")
 
 
 def _as_array(column: "pd.Series[Any]") -> pa.Array:

@@ -24,11 +24,11 @@ PLACE_STEPS = 32
 
 def attack(sight: Sight) -> Iterator[Guess]:
     table = sight.table
-    context = _context(sight)
+    context = context_of(sight)
     views = (sight.release, sight.original)
-    after, before = _learner(sight, views[0], context, by_tuple=False), sight.population
+    after, before = learner(sight, views[0], context, by_tuple=False), sight.population
     if context or sight.links_rows:
-        before = _learner(sight, views[1], context, by_tuple=False)
+        before = learner(sight, views[1], context, by_tuple=False)
     released, original = after.sample.held_out, before.sample.held_out
     yield Guess("logistic regression", released(after.linear), original(before.linear))
     yield Guess("boosted trees", released(after.boosted), original(before.boosted))
@@ -39,12 +39,12 @@ def attack(sight: Sight) -> Iterator[Guess]:
     # A mapping makes twins with opposite secrets. Split across folds, they would mislead a model.
     if table.person_ids is not None:
         return  # folds cannot keep both tuples and people whole
-    after, before = (_learner(sight, view, context, by_tuple=True) for view in views)
+    after, before = (learner(sight, view, context, by_tuple=True) for view in views)
     released, original = after.sample.held_out, before.sample.held_out
     yield Guess("boosted trees, folds by tuple", released(after.boosted), original(before.boosted))
 
 
-def _context(sight: Sight) -> list[SparseMatrix]:
+def context_of(sight: Sight) -> list[SparseMatrix]:
     table, past = sight.table, sight.past
     parts = [deterministic(past.batches)] if np.ptp(past.batches) else []
     if past.held:
@@ -59,7 +59,7 @@ def _context(sight: Sight) -> list[SparseMatrix]:
     return parts
 
 
-def _learner(sight: Sight, view: View, context: list[SparseMatrix], *, by_tuple: bool) -> Learner:
+def learner(sight: Sight, view: View, context: list[SparseMatrix], *, by_tuple: bool) -> Learner:
     table = sight.table
     design, symbols = view.design(table.labels), view.symbols
     folds = sight.folds_by(symbols) if by_tuple else sight.folds

@@ -18,7 +18,7 @@ def attack(evidence: Evidence) -> Iterator[Guess]:
     table, unprotected = evidence.table, evidence.from_true_columns
     at_face_value = evidence.population.counted[evidence.folds, evidence.outputs]
     yield Guess("model of the original", at_face_value, unprotected, drawn_only=True)
-    informed = _from_all_draws(evidence)
+    informed = from_all_draws(evidence)
     yield Guess("model of the original, with the mapping", informed, unprotected)
     if evidence.links_rows:
         pooled = (
@@ -27,11 +27,11 @@ def attack(evidence: Evidence) -> Iterator[Guess]:
         yield Guess("the same, pooling a person's rows", next(pooled), next(pooled))
 
 
-def _from_all_draws(evidence: Evidence) -> Floats:
+def from_all_draws(evidence: Evidence, *also: Sighting) -> Floats:
     """P(s | draws) ∝ Σ_records P(s|x) Π_releases W[x, draw], over each row's own releases."""
     table, past = evidence.table, evidence.past
     latest = Sighting(evidence.mapping, table.symbols, np.where(past.drawn, evidence.outputs, -1))
-    sightings = [*past.sightings, latest]
+    sightings = [*past.sightings, latest, *also]
     patterns, pattern_of = distinct_rows(np.column_stack([s.outputs >= 0 for s in sightings]) * 1)
     chances = np.tile(table.counts.sum(axis=0), (table.rows, 1))
     for number, pattern in enumerate(patterns):

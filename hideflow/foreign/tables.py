@@ -38,10 +38,18 @@ class Roles:
     ignore: Sequence[str] = ()  # columns that the recipient will not get
 
 
+@dataclass(frozen=True)
+class Examined:
+    audit: Audit
+    notes: list[str]  # on how the two tables were read
+    job: Job  # of the rows that were released
+    shown: pa.Table
+
+
 def audit_table(
     original: pa.Table, released: pa.Table, roles: Roles, sections: Mapping[str, Any]
-) -> tuple[Audit, list[str]]:
-    """The audit, and notes on how the two tables were read. `sections` are a policy's."""
+) -> Examined:
+    """`sections` are a policy's, such as `columns`."""
     _require(original, [*roles.private, *[roles.person] * bool(roles.person)], "original")
     _require(released, roles.ignore, "release")
     places = match(original, released, roles.id)
@@ -57,10 +65,10 @@ def audit_table(
         )
     identified = {roles.id, roles.person} & {*aligned.column_names}
     protection = _protection(cells, shown, roles, sections, release_id=bool(identified))
-    return _attack(Job.first(cells, protection, KEY), shown, places), notes
+    return _attack(Job.first(cells, protection, KEY), shown, places, notes)
 
 
-def _attack(job: Job, shown: pa.Table, places: Ints) -> Audit:
+def _attack(job: Job, shown: pa.Table, places: Ints, notes: list[str]) -> Examined:
     present = places >= 0
     inside = job
     if not present.all():  # with the whole table's bins
@@ -87,7 +95,7 @@ def _attack(job: Job, shown: pa.Table, places: Ints) -> Audit:
     audit.reconstruction = recovered
     if seems_shuffled(inside.table, seen):
         audit.checks.append(Check(name="matching", verdict="inconclusive", reason=SHUFFLED))
-    return completed(audit, inside, seen)
+    return Examined(completed(audit, inside, seen), notes, inside, seen)
 
 
 def _compared(
