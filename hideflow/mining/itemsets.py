@@ -14,6 +14,7 @@ from hideflow.mining.lookup import Sets, build_slots, positions
 from hideflow.mining.transactions import Transactions
 
 MOST_ITEMSETS = 2_000_000
+Support = int | Sequence[int] | Ints
 
 
 class ExplosionError(InputError):
@@ -53,6 +54,10 @@ class Itemsets:
         """The index of each row of `wanted`, laid out like `items` at any width, or -1."""
         return positions(self.items, self.slots, np.ascontiguousarray(wanted, np.int32))
 
+    def count_of(self, wanted: Sets) -> Ints:
+        """The count of each row of `wanted`, or 0 where it is not frequent."""
+        return np.append(self.counts, 0)[self.find(wanted)]
+
     def take(self, chosen: Ints | Flags) -> "Itemsets":
         return Itemsets(self.items[chosen], self.class_counts[chosen])
 
@@ -63,7 +68,7 @@ class Itemsets:
 
 def mine(
     transactions: Transactions,
-    support: int | Sequence[int] | Ints,
+    support: Support,
     classes: Ints | None = None,
     longest: int | None = None,
     limit: int = MOST_ITEMSETS,
@@ -73,30 +78,68 @@ def mine(
     With `classes`, a number from 0 for each row, `support` has a count for each class, and an
     itemset is frequent if it reaches that count in any class.
     """
+    found = mine_within(transactions, support, classes, longest, limit)
+    if found is not None:
+        return found
+    least = np.asarray(support, np.int64)
+    top = int(least.max())
+
+    def works(count: int) -> bool:
+        scaled = -(-least * count // top)
+        return _grow(transactions, scaled, classes, longest, limit) is not None
+
+    workable = least_workable(top, works)
+    raise ExplosionError(
+        f"A support of {top:,} gives more than {limit:,} frequent itemsets. "
+        f"Raise it to {workable:,} or more.",
+        workable / top,
+    )
+
+
+def mine_within(
+    transactions: Transactions,
+    support: Support,
+    classes: Ints | None = None,
+    longest: int | None = None,
+    limit: int = MOST_ITEMSETS,
+) -> Itemsets | None:
+    """As `mine`, but None where there are more than `limit`."""
+    tree = _grow(transactions, support, classes, longest, limit)
+    if tree is None:
+        return None
+    return Itemsets(eclat.spell_out(tree), tree[:, eclat.COUNTS :].astype(np.int64))
+
+
+def _grow(
+    rows: Transactions, support: Support, classes: Ints | None, longest: int | None, limit: int
+) -> Sets | None:
     least = np.atleast_1d(np.asarray(support, np.int64))
     if least.min() < 1:
         raise InputError("The support must be at least 1 row.")
-    class_starts = np.array([0, len(transactions)])
+    class_starts = np.array([0, len(rows)])
     if classes is not None:
         sizes = np.bincount(classes, minlength=len(least))
         least, class_starts = np.full(len(sizes), least), np.concatenate([[0], np.cumsum(sizes)])
-        transactions = transactions.take(np.argsort(classes, kind="stable"))
+        rows = rows.take(np.argsort(classes, kind="stable"))
     tree = np.empty((limit, eclat.COUNTS + len(least)), np.int32)
-    data = (transactions.starts, transactions.items, transactions.item_count, class_starts)
+    size = eclat.search(
+        rows.starts,
+        rows.items,
+        rows.item_count,
+        class_starts,
+        least,
+        longest or eclat.DEEPEST,
+        tree,
+    )
+    return None if size == eclat.EXPLODED else tree[:size]
 
-    def search(counts: Ints) -> int:
-        return eclat.search(*data, counts, longest or eclat.DEEPEST, tree)
 
-    size = search(least)
-    if size == eclat.EXPLODED:
-        top = int(least.max())
-        workable = least_workable(top, lambda count: search(-(-least * count // top)) >= 0)
-        raise ExplosionError(
-            f"A support of {top:,} gives more than {limit:,} frequent itemsets. "
-            f"Raise it to {workable:,} or more.",
-            workable / top,
-        )
-    return Itemsets(eclat.spell_out(tree[:size]), tree[:size, eclat.COUNTS :].astype(np.int64))
+def padded(sets: Sequence[Sequence[int]]) -> Sets:
+    """Itemsets laid out like `Itemsets.items`."""
+    matrix = np.full((len(sets), max(map(len, sets), default=1)), -1, np.int32)
+    for row, items in zip(matrix, sets, strict=True):
+        row[: len(items)] = sorted(items)
+    return matrix
 
 
 def least_workable(failed: int, works: Callable[[int], bool]) -> int:

@@ -31,7 +31,10 @@ def holds_lines(path: Path, delimiter: str | None) -> bool:
 
 
 def read_lines(
-    path: Path, delimiter: str | None = None, encoding: str = "utf-8", missing: Sequence[str] = ()
+    path: Path,
+    delimiter: str | None = None,
+    encoding: str | None = None,
+    missing: Sequence[str] = (),
 ) -> pa.Table:
     """Items lie between blanks, or else between delimiters as in CSV. Empty lines are skipped."""
     if not holds_lines(path, delimiter):

@@ -1,0 +1,215 @@
+"""Association rules: X → Y is strong when enough rows hold both, and enough of X's rows hold Y."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hideflow.arrays import Flags, Ints
+from hideflow.compiled import kernel
+from hideflow.mining.itemsets import (
+    MOST_ITEMSETS,
+    ExplosionError,
+    Itemsets,
+    least_workable,
+    mine_within,
+    padded,
+)
+from hideflow.mining.lookup import Sets, position
+from hideflow.mining.transactions import Transactions
+
+MOST_RULES = 5_000_000
+
+
+class Rule(NamedTuple):
+    antecedent: tuple[int, ...]
+    consequent: tuple[int, ...]
+
+    @property
+    def items(self) -> tuple[int, ...]:
+        return tuple(sorted(self.antecedent + self.consequent))
+
+    @property
+    def parts(self) -> tuple[tuple[int, ...], ...]:
+        """The itemsets that its counts are about, in their order."""
+        return self.items, self.antecedent, self.consequent
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.antecedent), len(self.consequent)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    support: int
+    confidence: Fraction
+
+    @property
+    def zone(self) -> "Thresholds":
+        """The far edge of the cloak zone: s − 1 and c − 1/s."""
+        confidence = self.confidence - Fraction(1, self.support)
+        return Thresholds(self.support - 1, max(confidence, Fraction(0)))
+
+    @cached_property
+    def terms(self) -> tuple[int, int, int]:
+        """Whole p, q and e such that joint/given ≥ c exactly when joint·q ≥ given·p + e.
+
+        No ratio of row counts lies between c and p/q, and the products fit in 64 bits.
+        """
+        near = self.confidence.limit_denominator(2**31)
+        return near.numerator, near.denominator, int(near < self.confidence)
+
+    def confident(self, joint: Ints, given: Ints) -> Flags:
+        numerator, denominator, excess = self.terms
+        return joint * denominator >= given * numerator + excess
+
+    def strong(self, joint: Ints, given: Ints) -> Flags:
+        return (joint >= self.support) & self.confident(joint, given)
+
+    def cloaked(self, joint: Ints, given: Ints) -> Flags:
+        return self.zone.strong(joint, given) & ~self.strong(joint, given)
+
+
+@dataclass(frozen=True)
+class RuleSet:
+    """Rules as indices into `itemsets`, which has every subset of each."""
+
+    itemsets: Itemsets
+    whole: Ints
+    antecedent: Ints
+
+    def __len__(self) -> int:
+        return len(self.whole)
+
+    @cached_property
+    def consequent(self) -> Ints:
+        items = self.itemsets.items
+        return _differences(items, self.itemsets.slots, self.whole, self.antecedent)
+
+    @property
+    def joint(self) -> Ints:
+        return self.itemsets.counts[self.whole]
+
+    @property
+    def given(self) -> Ints:
+        return self.itemsets.counts[self.antecedent]
+
+    @property
+    def counts(self) -> Ints:
+        """For each rule, how many rows hold all of it, its antecedent and its consequent."""
+        return np.column_stack([self.joint, self.given, self.itemsets.counts[self.consequent]])
+
+    def take(self, chosen: Ints | Flags) -> "RuleSet":
+        return RuleSet(self.itemsets, self.whole[chosen], self.antecedent[chosen])
+
+    def rule(self, index: int) -> Rule:
+        whole, given = self.itemsets.take(
+            np.array([self.whole[index], self.antecedent[index]])
+        ).tuples()
+        return Rule(given, tuple(item for item in whole if item not in given))
+
+    def among(self, rules: list[Rule]) -> Flags:
+        found = np.zeros(len(self), bool)
+        for rule in rules:
+            whole, antecedent, _ = self.itemsets.find(padded(rule.parts))
+            found |= (self.whole == whole) & (self.antecedent == antecedent)
+        return found
+
+
+def mine_rules(
+    transactions: Transactions, thresholds: Thresholds, *, with_zone: bool = False
+) -> RuleSet:
+    """Every strong rule, and those of the cloak zone if asked."""
+
+    def attempt(support: int) -> RuleSet | None:
+        wanted = Thresholds(support, thresholds.confidence)
+        return rules_within(transactions, wanted.zone if with_zone else wanted)
+
+    support = thresholds.support
+    if (found := attempt(support)) is not None:
+        return found
+    workable = least_workable(support, lambda count: attempt(count) is not None)
+    raise ExplosionError(
+        f"A support of {support:,} gives more than {MOST_ITEMSETS:,} frequent itemsets or "
+        f"{MOST_RULES:,} rules. At this confidence, raise it to {workable:,} or more.",
+        workable / support,
+    )
+
+
+def rules_within(
+    transactions: Transactions,
+    thresholds: Thresholds,
+    most_itemsets: int = MOST_ITEMSETS,
+    most_rules: int = MOST_RULES,
+) -> RuleSet | None:
+    itemsets = mine_within(transactions, thresholds.support, limit=most_itemsets)
+    if itemsets is None:
+        return None
+    found = np.empty((2, most_rules), np.int64)
+    size = _split(itemsets.items, itemsets.slots, itemsets.counts, *thresholds.terms, found)
+    return None if size < 0 else RuleSet(itemsets, found[0, :size], found[1, :size])
+
+
+@kernel
+def _split(
+    sets: Sets,
+    slots: Sets,
+    counts: Ints,
+    numerator: int,
+    denominator: int,
+    excess: int,
+    found: Ints,
+) -> int:
+    """Moving an item to the consequent never raises confidence, so only strong rules are grown."""
+    size, width = 0, sets.shape[1]
+    antecedent = np.empty(width, np.int32)
+    moved = np.empty(width + 1, np.int64)
+    for whole in range(len(sets)):
+        length = 0
+        while length < width and sets[whole, length] >= 0:
+            length += 1
+        depth, place, mask = 0, 0, 0
+        while place < length or depth:
+            if place == length or depth == length - 1:
+                if not depth:
+                    break
+                depth -= 1
+                mask ^= 1 << moved[depth]
+                place = moved[depth] + 1
+                continue
+            kept = 0
+            for index in range(length):
+                if index != place and not mask >> index & 1:
+                    antecedent[kept] = sets[whole, index]
+                    kept += 1
+            antecedent[kept] = -1
+            given = position(sets, slots, antecedent)
+            if counts[whole] * denominator >= counts[given] * numerator + excess:
+                if size == found.shape[1]:
+                    return -1
+                found[0, size], found[1, size] = whole, given
+                size += 1
+                moved[depth] = place
+                mask |= 1 << place
+                depth += 1
+            place += 1
+    return size
+
+
+@kernel
+def _differences(sets: Sets, slots: Sets, wholes: Ints, parts: Ints) -> Ints:
+    found = np.empty(len(wholes), np.int64)
+    rest = np.empty(sets.shape[1], np.int32)
+    for index in range(len(wholes)):
+        matched = kept = 0
+        for item in sets[wholes[index]]:
+            if item >= 0 and item == sets[parts[index], matched]:
+                matched += 1
+            elif item >= 0:
+                rest[kept] = item
+                kept += 1
+        rest[kept] = -1
+        found[index] = position(sets, slots, rest)
+    return found

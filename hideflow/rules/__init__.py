@@ -1,0 +1,1 @@
+"""Hiding association rules, each among blindage rules that have the same counts."""
