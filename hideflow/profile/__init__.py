@@ -1,0 +1,1 @@
+"""Looking at a table, and proposing a policy for it."""
