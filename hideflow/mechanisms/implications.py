@@ -13,7 +13,7 @@ from hideflow.information import entropy
 def implications(
     p_x: Floats, secrets: Sequence[Floats], mapping: SparseMatrix, leakages: Sequence[Leakage]
 ) -> list[Claim]:
-    """`secrets` holds P(s|x) for each of `leakages`, and ends with the combination of all.
+    """`secrets` holds P(s|x) for each of `leakages`, among them the combination of all.
 
     The bounds on guessing are for the most exposed secret, at its leakage with the margin.
     """
@@ -22,7 +22,8 @@ def implications(
     claims = [*_on_guessing(p_ys, leakages[worst])]
     # Theorems 6 and 7 let all of X change, which kept columns that leak rule out.
     if np.count_nonzero(p_x) > 1 and all(leakage.floor_bits < 1e-12 for leakage in leakages):
-        claims += _on_perfect_privacy(p_x[:, None] * secrets[-1])
+        combination = max(secrets, key=lambda secret: secret.shape[1])
+        claims += _on_perfect_privacy(p_x[:, None] * combination)
     return claims
 
 
