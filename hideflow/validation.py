@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from pydantic import BaseModel
 
 from hideflow.errors import HideflowError, InputError
 from hideflow.policy.protection import Checks, ColumnRule, Protection
+from hideflow.sources.cells import as_cells
 from hideflow.sources.values import as_text, try_numbers, type_advice
 
 
@@ -130,9 +130,9 @@ def _ordered_kind(rule: ColumnRule) -> Literal["number", "date"] | None:
 
 
 def _domain(name: str, rule: ColumnRule) -> list[Any]:
-    listed = [unicodedata.normalize("NFC", str(value)) for value in rule.domain or []]
+    listed = [str(value) for value in rule.domain or []]
     if (kind := _ordered_kind(rule)) is None:
-        return listed
+        return [*listed, *as_cells(listed)]  # a frame's cells are not tidied
     numbers, unreadable = try_numbers(pa.array(listed, pa.string()), kind)
     if unreadable.any():
         raise InputError(f"Fix the policy: columns.{name}.domain should list only {kind}s.")

@@ -43,8 +43,8 @@ def ingest(workspace: Workspace, policy: Policy) -> Outcome[Ingested]:
         with workspace.scratch() as folder:
             loaded = snapshot.load(source, options, wanted, folder)
         table, dropped = loaded.table, 0
-        if earlier:  # which needs an id, the first identifier
-            table = accumulate(files.load_table(workspace, earlier), table, wanted.identifiers[0])
+        if earlier:
+            table = accumulate(files.load_table(workspace, earlier), table, str(wanted.id))
         if barred:
             erased = barred_rows(table, barred, workspace.noise_key())
             table, dropped = table.filter(~erased), int(erased.sum())

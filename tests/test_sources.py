@@ -1,3 +1,4 @@
+import argparse
 import gzip
 import json
 import unicodedata
@@ -10,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
+from hideflow.cli.reading import add_read_arguments, read_options
 from hideflow.errors import InputError
 from hideflow.policy.protection import Protection
 from hideflow.policy.reading import ReadOptions
@@ -85,6 +87,8 @@ VARIANTS = {
     "tabs": (CLEAN.replace(",", "\t"), {}),
     "spaces": (CLEAN.replace(",", " , "), {}),
     "spaces before quotes": (CLEAN.replace(",", ", ").replace("Zoë", '"Zoë"'), {}),
+    "aligned quotes": (CLEAN.replace("Zoë", '   "Zoë"'), {}),
+    "no-break spaces": (CLEAN.replace("Zoë", "Zoë\xa0").replace("net pay", "net\xa0pay"), {}),
     "mixed line ends": (CLEAN.replace("\n", "\r\n", 1).replace("a\n", "a\r"), {}),
     "empty rows": ("\n" + CLEAN.replace("\nNA", "\n\n  \n,,\n,,,,,,\nNA") + ",,,,\n", {}),
     "BOM": (CLEAN.replace("s,x", '"s","x"').encode("utf-8-sig"), {}),
@@ -292,7 +296,7 @@ def test_a_parquet_release_has_types(tmp_path):
 
 
 def test_notes_give_columns_and_counts_and_no_cells(tmp_path):
-    content = "Title\ns;x\nSECRET a;1,5\nSecret A;2\nSECRET\xa0a;3\nother;4\n"
+    content = "Title\ns;x\nSECRET a;1,5\nSecret A;2\nSECRET\u2009a.;3\nother;4\n"
     notes = snapshot(saved(tmp_path, content), PAIR).notes
     assert len(notes) == 3 and "secret" not in str(notes).lower()
     assert notes[0] == "Rows skipped above the header: 1."
@@ -328,6 +332,21 @@ def test_public_tables_load_as_they_are(shared_data, file, delimiter, shape):
     assert [column[-1].as_py() for column in table.columns] == last
 
 
+def test_long_cells_and_a_line_that_starts_with_a_closing_quote(tmp_path):
+    source = saved(tmp_path, 's,x\na,"b\n"\n' + f"c,{'d' * 150_000}\n" * 2)
+    assert [len(cell) for cell in read_table(source)["x"].to_pylist()] == [1, 150_000, 150_000]
+
+
+def test_baskets_as_lines_and_as_pairs(tmp_path):
+    rules = {"support": 2, "confidence": 0.5, "hide": [{"if": ["a"], "then": ["b"]}]}
+    roles = {"mechanism": "rules", "rules": rules}
+    lines = snapshot(saved(tmp_path, "b a\nc\n".encode("utf-16"), ".dat"), roles).table
+    assert lines.to_pydict() == {"items": ["a b", "c"]}
+    pairs = snapshot(saved(tmp_path, "Order;Item\n1;b\n2;c\n1;a\n"), roles | {"id": "order"}).table
+    assert pairs.to_pydict() == {"order": ["1", "2"], "items": ["a b", "c"]}
+    assert_refused(saved(tmp_path, "order;sku\n1;b\n"), r"\[rules\] item", roles | {"id": "order"})
+
+
 def test_hierarchy(tmp_path):
     assert read_hierarchy(saved(tmp_path, "\ufeff1;[0, 5[;*\r\n7;[5, 10[;*\r\n\r\n")) == [
         ["1", "[0, 5[", "*"],
@@ -342,3 +361,12 @@ def test_hierarchy(tmp_path):
 def test_bad_hierarchy(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         read_hierarchy(saved(tmp_path, content))
+
+
+def test_read_keys_on_the_command_line():
+    parser = argparse.ArgumentParser()
+    add_read_arguments(parser)
+    keys = ["header=2", "names=a,b", "missing=-999", "delimiter=\\t", "decimal=,", "sheet=Pay 24"]
+    assert read_options(parser.parse_args([f"--read={key}" for key in keys])) == ReadOptions(
+        header=2, names=["a", "b"], missing=["-999"], delimiter="\t", decimal=",", sheet="Pay 24"
+    )

@@ -24,9 +24,10 @@ class Wanted(BaseModel):
     drop: list[str]
     optional: list[str]
     kinds: dict[str, Literal["category", "number", "date"]]  # where the policy says or implies one
-    identifiers: list[str]
+    id: str | None
+    person: str | None
     typed: bool  # the release's format holds types
-    baskets: bool
+    item: str | None  # set for baskets: the column of items, if they come as pairs
 
     @classmethod
     def of(cls, protection: Protection, *, typed: bool = False) -> Self:
@@ -36,14 +37,15 @@ class Wanted(BaseModel):
             drop=protection.drop,
             optional=list(protection.optional),
             kinds={n: r.kind for n, r in rules.items() if r.type or r.kind != "category"},
-            identifiers=protection.identifiers,
+            id=protection.id,
+            person=protection.person,
             typed=typed,
-            baskets=protection.has_baskets,
+            item=protection.rules.item if protection.rules and protection.has_baskets else None,
         )
 
     @property
     def named(self) -> list[str]:
-        return [*self.used, *self.drop]
+        return list(dict.fromkeys([*self.used, *self.drop]))
 
 
 def as_named(column_names: Sequence[str], named: Sequence[str]) -> list[str]:

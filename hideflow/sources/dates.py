@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.policy.reading import Spelling
+from hideflow.sources.values import iso_days
 
 ORDERS = {"day-first": "dmy", "month-first": "mdy", "year-first": "ymd"}
 _NAMES = "january february march april may june july august september october november december"
@@ -30,9 +31,12 @@ _FIRST_TRUE_SERIAL = 61  # Excel counts a 29 February 1900
 def canonical_dates(text: pa.Array, spelling: Spelling) -> pa.Array:
     """Null where a cell is no date in this spelling, whose `dates` must be set."""
     time = _ANY_TIME if spelling.drop_times else _MIDNIGHT
-    days = pc.replace_substring_regex(text, time, "").dictionary_encode()
+    text = pc.replace_substring_regex(text, time, "")
+    done = iso_days(text).is_valid()
+    days = pc.if_else(done, None, text).dictionary_encode()
     read = [_read(day.lower(), spelling) for day in days.dictionary.to_pylist()]
-    return pa.array([day and day.isoformat() for day in read], pa.string()).take(days.indices)
+    respelt = pa.array([day and day.isoformat() for day in read], pa.string())
+    return pc.if_else(done, text, respelt.take(days.indices))
 
 
 def _read(cell: str, spelling: Spelling) -> date | None:

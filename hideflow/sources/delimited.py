@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+import pyarrow.compute as pc
+
 from hideflow.errors import InputError
 from hideflow.policy.reading import LAST_HEADER_ROW
 from hideflow.sources.database import connect, fetch
@@ -33,15 +35,21 @@ def find_delimiter(line: str) -> str:
 
 
 def split_rows(text: str, delimiter: str, file_name: str) -> Iterator[Row]:
-    return _rows(text.split("\n"), delimiter, file_name)
-
-
-def _rows(lines: Iterable[str], delimiter: str, file_name: str) -> Iterator[Row]:
-    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     with suppress(csv.Error):
-        yield from ([cell.strip() for cell in row] for row in reader)
+        yield from _rows(text.split("\n"), delimiter)
         return
     raise InputError(f"{file_name} has a quote that is never closed, or a huge cell. Correct it.")
+
+
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    return ([cell.strip() for cell in row] for row in reader)
+
+
+def _glance(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    """A look for the header may begin inside a quoted cell, so faults are left to the full read."""
+    with suppress(csv.Error):
+        yield from _rows(lines, delimiter)
 
 
 def read_delimited(source: Source) -> Sheet:
@@ -60,14 +68,14 @@ def read_delimited(source: Source) -> Sheet:
         return options.delimiter or find_delimiter("".join(lines[start : start + 1]))
 
     def rows_from(start: int, remaining: Iterator[str] | None = None) -> Iterator[Row]:
-        return _rows(remaining or lines[start:most], delimiter_at(start), name)
+        return _glance(remaining or lines[start:most], delimiter_at(start))
 
     header = find_header(source, rows_from)
     body = iter(lines[header.start :])
     names = next(rows_from(header.start, body), []) if header.present else []
     records = list(body)
     delimiter = delimiter_at(header.start)
-    first = next(filter(any, _rows(islice(records, SAMPLED_ROWS), delimiter, name)), names)
+    first = next(filter(any, _glance(islice(records, SAMPLED_ROWS), delimiter)), names)
     width = _width(names, first) if header.present else len(first)
     if not width:
         return Sheet([], [])
@@ -90,7 +98,10 @@ def read_delimited(source: Source) -> Sheet:
         place = f"row {row} below the header" if header.present else f"row {row}"
         raise InputError(f"In {name}, {place} {_ROW_FAULTS.get(fault, _QUOTE_FAULT)}")
     names = (names + [""] * width)[:width]
-    return Sheet(names, [Cells(column) for column in table.columns], header.notes, laid_out=True)
+    columns = table.columns
+    if '"' in text and f'{delimiter}  ' in text:  # DuckDB allows one space at most before a quote
+        columns = [pc.replace_substring_regex(c, r'^  +"([^"]*)" *$', r"\1") for c in columns]
+    return Sheet(names, [Cells(column) for column in columns], header.notes, laid_out=True)
 
 
 def _width(names: Row, first: Row) -> int:

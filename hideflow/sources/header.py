@@ -36,11 +36,15 @@ def find_header(source: Source, rows_from: RowsFrom) -> Header:
     row = 0 if options.header is None else int(options.header)
     if row and not options.names:
         return Header(row - 1, present=True)
+    is_searched = options.header is None and not options.names
+    if is_searched and count_named(next(rows_from(0), []), source.named) == len(source.named) > 0:
+        return Header(0, present=True)
     tops = [next(rows_from(start), []) for start in range(row, row + SEARCHED_ROWS)]
     first = next((start for start, cells in enumerate(tops) if any(cells)), None)
     if first is None:
         raise InputError(f"{source.path.name} is empty. Point source at a table with data.")
-    if options.header is not None or (options.names and not is_header(tops[first], options.names)):
+    nameless = options.names and not any(is_header(cells, options.names) for cells in tops)
+    if options.header is not None or nameless:
         return Header(row + first, present=False)
 
     if named := source.named or options.names:

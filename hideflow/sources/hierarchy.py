@@ -1,20 +1,20 @@
 """Generalization hierarchies in ARX's format: no header, and a line from each leaf to the root."""
 
-import unicodedata
 from pathlib import Path
 
 from hideflow.errors import InputError
+from hideflow.sources.cells import as_cells
 from hideflow.sources.delimited import find_delimiter, split_rows
 from hideflow.text import read_text
 
 
 def read_hierarchy(path: Path) -> list[list[str]]:
-    text = unicodedata.normalize("NFC", read_text(path))  # as cells are
+    text = read_text(path)
     form = "Give each value one line, followed by its ever wider groups, such as a;vowel;*"
     delimiter = find_delimiter(text.lstrip().partition("\n")[0])
     by_leaf: dict[str, list[str]] = {}
     depth = 0
-    for number, row in enumerate(split_rows(text, delimiter, path.name), start=1):
+    for number, row in enumerate(map(as_cells, split_rows(text, delimiter, path.name)), start=1):
         if not any(row):
             continue
         depth = depth or len(row)

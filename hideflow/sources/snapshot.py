@@ -28,13 +28,25 @@ class Snapshot:
 def load(
     source: Path, options: ReadOptions, wanted: Wanted, scratch: Path | None = None
 ) -> Snapshot:
-    if wanted.baskets and not wanted.identifiers:
-        encoding, missing = options.encoding or "utf-8", options.missing or []
-        return Snapshot(baskets.read_lines(source, options.delimiter, encoding, missing), [])
+    if wanted.item is None:
+        return _load_table(source, options, wanted, scratch)
+    if wanted.id is None:
+        missing = options.missing or []
+        return Snapshot(baskets.read_lines(source, options.delimiter, options.encoding, missing), [])
+    used = [wanted.item if name == baskets.COLUMN else name for name in wanted.used]
+    # The header is known without the item, so that its absence gets a message of its own.
+    wanted_pairs = wanted.model_copy(update={"used": used, "optional": [wanted.item]})
+    pairs = _load_table(source, options, wanted_pairs, scratch)
+    return Snapshot(baskets.group_pairs(pairs.table, wanted.id, wanted.item), pairs.notes)
+
+
+def _load_table(source: Path, options: ReadOptions, wanted: Wanted, scratch: Path | None) -> Snapshot:
     if strays := [name for name in options.columns if name not in wanted.named]:
         raise InputError(f"[read.columns] names {strays[0]!r}, which has no role. Correct it.")
     sheet = read_sheet(source, options, wanted, scratch)
     names = as_named(sheet.names, wanted.named)
+    if wanted.item is not None and wanted.item not in names:
+        raise InputError(f"The pairs have no column {wanted.item!r}. Set [rules] item.")
     check_roles(wanted, names)
     found = dict(zip(names, sheet.columns, strict=True))
     columns = {name: _tidied(name, found[name], options) for name in wanted.used if name in found}
@@ -95,23 +107,23 @@ def _how_it_was_read(column: Written, decimal: str | None) -> list[str]:
 def _doubts(name: str, cells: Cells, options: ReadOptions, wanted: Wanted) -> list[str]:
     if not is_text(cells.values):
         return []
-    distinct = Cells(pa.chunked_array([cells.values.unique().drop_null()]))
+    labels = cells.values.unique().drop_null()
     notes = []
-    if count := count_near_twins(distinct.values):
+    if count := count_near_twins(labels):
         notes.append(
-            f"Column {name!r} has {count:,} labels that differ from another only in letter case "
-            "or spacing. Each counts as a value of its own."
+            f"Column {name!r} has {count:,} labels that differ from another only in letter case, "
+            "spacing or punctuation. Each counts as a value of its own."
         )
     # Leading zeros mark a code, which nobody expects to be respelt.
-    if name in wanted.kinds or pc.any(pc.match_substring_regex(distinct.values, r"^0\d+$")).as_py():
+    if name in wanted.kinds or pc.any(pc.match_substring_regex(labels, r"^0\d+$")).as_py():
         return notes
     for kind in _KINDS:
-        readings = Written(name, distinct, kind, options.spelling(name)).readings.values()
-        if readings and not any(text.equals(as_text(distinct.values)) for text in readings):
-            advice = "" if name in wanted.identifiers else f' Set type = "{kind}" or "category".'
+        written = Written(name, Cells(pa.chunked_array([labels])), kind, options.spelling(name))
+        readings = written.readings.values()
+        if readings and not any(text.equals(labels) for text in readings):
             notes.append(
                 f"Column {name!r} looks like {kind}s in a spelling of the file's own. It has no "
-                f"type, so its cells are compared as they are written.{advice}"
+                f"type, so its cells are compared as they are written. Set its type."
             )
         if readings:
             break

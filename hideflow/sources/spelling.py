@@ -59,7 +59,9 @@ class Written:
         if self.is_ambiguous and elsewhere is None:
             raise self._ambiguous()
         reading = self.readings[elsewhere or ""] if self.is_ambiguous else self._first
-        text = pc.coalesce(reading.take(self._encoded.indices), self._text)
+        text = self._text
+        if not reading.equals(self._encoded.dictionary):
+            text = pc.coalesce(reading.take(self._encoded.indices), text)
         if self.kind == "date" and self.cells.stored is not None:
             self._refuse_half_converted(text)
         return text

@@ -79,12 +79,12 @@ def try_numbers(
     """The numbers, and which cells are neither missing nor of this kind."""
     text = pc.utf8_trim_whitespace(as_text(column))
     value = pc.struct_field(pc.extract_regex(text, _DATE if kind == "date" else NUMBER), "value")
-    parsed = (_days(value) if kind == "date" else value).cast(pa.float64())
+    parsed = (iso_days(value) if kind == "date" else value).cast(pa.float64())
     numbers = np.array(parsed.to_numpy(zero_copy_only=False), dtype=np.float64)
     return numbers, ~np.isfinite(numbers) & text.is_valid().to_numpy(zero_copy_only=False)
 
 
-def _days(text: pa.Array) -> pa.Array:
+def iso_days(text: pa.Array) -> pa.Array:
     dates = pc.strptime(text, format="%Y-%m-%d", unit="s", error_is_null=True).cast(pa.date32())
     # strptime rolls 30 February over into March.
     return pc.if_else(pc.equal(as_text(dates), text), dates.cast(pa.int32()), None)
