@@ -43,7 +43,7 @@ PAIR = {"private": ["s"], "public": ["x"]}
 
 
 def snapshot(source, roles=ROLES, typed=False, **options):
-    wanted = Wanted.of(Protection(**roles, budget={"leakage": 0.1}), typed=typed)
+    wanted = Wanted.of(Protection(**roles, budget={"distortion": 0.1}), typed=typed)
     return load(source, ReadOptions(**options), wanted)
 
 

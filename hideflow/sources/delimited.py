@@ -99,7 +99,7 @@ def read_delimited(source: Source) -> Sheet:
         raise InputError(f"In {name}, {place} {_ROW_FAULTS.get(fault, _QUOTE_FAULT)}")
     names = (names + [""] * width)[:width]
     columns = table.columns
-    if '"' in text and f'{delimiter}  ' in text:  # DuckDB allows one space at most before a quote
+    if '"' in text and f"{delimiter}  " in text:  # DuckDB allows one space at most before a quote
         columns = [pc.replace_substring_regex(c, r'^  +"([^"]*)" *$', r"\1") for c in columns]
     return Sheet(names, [Cells(column) for column in columns], header.notes, laid_out=True)
 

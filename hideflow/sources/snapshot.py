@@ -32,7 +32,9 @@ def load(
         return _load_table(source, options, wanted, scratch)
     if wanted.id is None:
         missing = options.missing or []
-        return Snapshot(baskets.read_lines(source, options.delimiter, options.encoding, missing), [])
+        return Snapshot(
+            baskets.read_lines(source, options.delimiter, options.encoding, missing), []
+        )
     used = [wanted.item if name == baskets.COLUMN else name for name in wanted.used]
     # The header is known without the item, so that its absence gets a message of its own.
     wanted_pairs = wanted.model_copy(update={"used": used, "optional": [wanted.item]})
@@ -40,7 +42,9 @@ def load(
     return Snapshot(baskets.group_pairs(pairs.table, wanted.id, wanted.item), pairs.notes)
 
 
-def _load_table(source: Path, options: ReadOptions, wanted: Wanted, scratch: Path | None) -> Snapshot:
+def _load_table(
+    source: Path, options: ReadOptions, wanted: Wanted, scratch: Path | None
+) -> Snapshot:
     if strays := [name for name in options.columns if name not in wanted.named]:
         raise InputError(f"[read.columns] names {strays[0]!r}, which has no role. Correct it.")
     sheet = read_sheet(source, options, wanted, scratch)
