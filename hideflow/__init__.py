@@ -7,14 +7,24 @@ from hideflow.errors import BlockedError, HideflowError, InputError
 
 if TYPE_CHECKING:
     from hideflow.frames import protect
+    from hideflow.funnel.matrices import solve_funnel
     from hideflow.solve.matrices import hamming, solve_joint
 
-__all__ = ["BlockedError", "HideflowError", "InputError", "hamming", "protect", "solve_joint"]
+__all__ = [
+    "BlockedError",
+    "HideflowError",
+    "InputError",
+    "hamming",
+    "protect",
+    "solve_funnel",
+    "solve_joint",
+]
 
 # Loaded on first use, so that the command line starts at once.
 _HOMES = {
     "protect": "hideflow.frames",
     "hamming": "hideflow.solve.matrices",
+    "solve_funnel": "hideflow.funnel.matrices",
     "solve_joint": "hideflow.solve.matrices",
 }
 

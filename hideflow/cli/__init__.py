@@ -12,6 +12,7 @@ from hideflow.errors import HideflowError
 INTERRUPTED = 130
 # Each of these commands' modules adds its own arguments, and is loaded only when it is named.
 SELF_DESCRIBING = {
+    "init": "profile a table, and write a commented policy for it",
     "patterns": "list the emerging patterns between the classes of a table",
 }
 

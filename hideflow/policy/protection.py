@@ -140,7 +140,10 @@ class Protection(Section):
         return [*self.identifiers, *self.private, *self.public, *self.keep]
 
     def rule(self, column: str) -> ColumnRule:
-        return self.columns.get(column, ColumnRule())
+        rule = self.columns.get(column, ColumnRule())
+        if self.mechanism == "funnel" and column in self.public and rule.kind != "category":
+            return rule.model_copy(update={"release": "label"})  # only a range is true of its rows
+        return rule
 
     @model_validator(mode="before")
     @classmethod
@@ -173,6 +176,9 @@ class Protection(Section):
                 and getattr(self, name) != Protection.model_fields[name].default
             ):
                 raise ValueError(f'[{name}] has no effect unless mechanism = "{name}"')
+        if self.mechanism == "funnel":
+            releases = [rule.release for name, rule in self.columns.items() if name in self.public]
+            self.funnel.check(self.budget, self.private, releases)
         if self.patterns:
             self.patterns.class_among(self.private, self.keep)
         self.utility.check_target([*self.public, *self.keep])
