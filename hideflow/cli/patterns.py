@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from hideflow.cli.output import emit
+from hideflow.cli.reading import add_read_arguments, read_options
 from hideflow.errors import InputError
 from hideflow.patterns.ladders import Label
 from hideflow.patterns.listing import Emerging, emerging_patterns, lost_itemsets
@@ -27,10 +28,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--all", action="store_true", help=f"print every one, and not the first {SHOWN}")
     add("--lost-in", type=Path, metavar="RELEASE", help="list the frequent itemsets that it lost")
     add("--frequent", type=_share, default=0.4, help="their least share of rows (default: 0.4)")
+    add_read_arguments(parser)
 
 
 def main(options: Namespace) -> int:
-    cells = read_table(options.data)
+    cells = read_table(options.data, read_options(options))
     _require([options.by, *(options.columns or [])], cells, options.data)
     names = [n for n in dict.fromkeys(options.columns or cells.column_names) if n != options.by]
     if options.lost_in:
