@@ -1,0 +1,146 @@
+"""OPT3: the best trade of ρ²(X;Y) against distortion, when only P(X) is known."""
+
+from itertools import chain
+
+import numpy as np
+
+from hideflow.arrays import Floats
+from hideflow.blind.channel import Channel
+from hideflow.blind.correlation import squared_correlation, squared_correlation_through
+from hideflow.blind.goal import Candidate, Floor, Goal, Solution, best_of
+from hideflow.blind.interior import interior_steps
+from hideflow.blind.redraw import best_redraw, resample
+from hideflow.blind.splitting import splitting_steps
+from hideflow.compiled import one_blas_thread
+from hideflow.errors import InputError
+from hideflow.solve.problem import Distance, deterministic
+
+MAX_INTERIOR, INTERIOR_GAP = 80, 5e-5
+MAX_EXACT, SPLITTING_GAP = 512, 3e-3
+MERGED_VALUES = 32
+NEGLIGIBLE = 1e-9
+
+
+def solve_tuples(
+    p_x: Floats, distance: Distance, goal: Goal, *, histograms: bool = False
+) -> Solution[Channel]:
+    """Where the outputs are the inputs, each with a chance above 0 and no distance to itself."""
+    with one_blas_thread():
+        if histograms:
+            keep, distortion = resample(p_x, distance, goal)
+            floor = _histogram_floor(p_x, distance, keep)
+            return Solution.above(floor, Channel.keeping(keep, p_x), keep**2, distortion)
+        if len(p_x) <= MAX_EXACT:
+            x, y = np.indices((len(p_x), len(p_x))).reshape(2, -1)
+            found, floor = solve_matrix(p_x, distance.between(x, y).reshape(len(p_x), -1), goal)
+            return Solution.above(floor, Channel.of(found.matrix), found.leakage, found.distortion)
+        channel, distortion = best_redraw(p_x, distance, goal)
+        leakage = squared_correlation_through(p_x, channel)
+        return Solution.above(_column_floor(p_x, distance, leakage), channel, leakage, distortion)
+
+
+def solve_matrix(
+    p_x: Floats, distance: Floats, goal: Goal, tolerance: float | None = None
+) -> tuple[Candidate, Floor]:
+    """The semidefinite program itself, for up to MAX_EXACT symbols."""
+    least = float(p_x @ distance.min(axis=1))
+    if goal.distortion is not None and goal.distortion < least - 1e-12:
+        raise InputError(f"No mapping has a distortion below {least:.4g}.")
+    # From here, 0 is the least distortion, and 1 that of releasing nothing.
+    costs = distance - distance.min(axis=1, keepdims=True)
+    unit = float((p_x @ costs).min()) or 1.0
+    if goal.distortion is not None:
+        goal = Goal(distortion=max(goal.distortion - least, 0) / unit)
+    found, floor = _Scaled(p_x, costs / unit, goal).solve(tolerance)
+    return (
+        Candidate(found.matrix, found.leakage, least + unit * found.distortion),
+        Floor(least + unit * floor.intercept, unit * floor.slope),
+    )
+
+
+class _Scaled:
+    def __init__(self, p_x: Floats, costs: Floats, goal: Goal) -> None:
+        self.p_x, self.costs, self.goal = p_x, costs, goal
+        self.nearest = deterministic(costs.argmin(axis=1), costs.shape[1]).toarray()
+
+    def solve(self, tolerance: float | None) -> tuple[Candidate, Floor]:
+        p_x, costs, goal = self.p_x, self.costs, self.goal
+        constant = 0 * costs + (np.arange(costs.shape[1]) == (p_x @ costs).argmin())
+        silent, unchanged = self._measured(constant), self._measured(self.nearest)
+        if goal.leakage == 0 or silent.distortion <= (goal.distortion or 0):
+            return silent, Floor.of_silence(silent.distortion)
+        if unchanged.leakage <= (goal.leakage or 0) + 1e-12:
+            return unchanged, Floor()
+        if goal.distortion == 0 and np.count_nonzero(costs == 0) == len(costs):
+            return unchanged, Floor(unchanged.leakage, 1)  # exact here, where there is no choice
+        redraw = best_redraw(p_x, Distance.from_matrix(costs @ self.nearest.T), goal)[0]
+        start = self._within_goal(redraw.toarray() @ self.nearest)
+        if len(costs) <= MAX_INTERIOR:
+            steps, gap = interior_steps(p_x, costs, goal), INTERIOR_GAP
+        else:
+            steps, gap = splitting_steps(p_x, costs, goal, start), SPLITTING_GAP
+        checked = ((self._within_goal(matrix), floor) for matrix, floor in steps)
+        return best_of(chain([(start, Floor())], checked), goal, tolerance or gap)
+
+    def _measured(self, matrix: Floats) -> Candidate:
+        joint = self.p_x[:, None] * matrix
+        return Candidate(matrix, squared_correlation(joint), float(np.vdot(joint, self.costs)))
+
+    def _within_goal(self, matrix: Floats) -> Candidate:
+        matrix = np.where(matrix > NEGLIGIBLE, matrix, 0)
+        matrix /= matrix.sum(axis=1, keepdims=True)
+        if self.goal.distortion is None:
+            # Redrawing a share of the rows from P(Y) lowers ρ by exactly that share.
+            value, limit = self._measured(matrix).leakage ** 0.5, (self.goal.leakage or 0) ** 0.5
+            other = self.p_x @ matrix
+        else:
+            value, limit = self.p_x @ (matrix * self.costs).sum(axis=1), self.goal.distortion
+            other = self.nearest
+        share = 1.0 if value <= limit else limit / value * (1 - 1e-12)
+        return self._measured(share * matrix + (1 - share) * other)
+
+
+def _column_floor(p_x: Floats, distance: Distance, leakage: float) -> Floor:
+    """No column is more correlated with its release than the tuple is, so their floors add up."""
+    parts = []
+    for table, codes in zip(distance.tables, distance.inputs.T, strict=True):
+        chances, costs = _merged(np.bincount(codes, p_x, 0 if table is None else len(table)), table)
+        floor = solve_matrix(chances, costs, Goal(leakage=round(leakage, 9)))[1]
+        parts.append((floor.intercept, floor.slope))
+    return Floor(*distance.weights @ np.array(parts))
+
+
+def _merged(chances: Floats, table: Floats | None) -> tuple[Floats, Floats]:
+    """An easier problem: fewer values, as near to each other as their nearest members."""
+    order = np.argsort(-chances, kind="stable")
+    count = min(np.count_nonzero(chances), MERGED_VALUES)
+    groups = np.argsort(order) % count
+    if table is None:
+        return np.bincount(groups, chances), 1 - np.eye(count)
+    groups = (table[:, order[:count]] - NEGLIGIBLE * np.eye(count)[groups]).argmin(axis=1)
+    used = np.unique(groups)
+    rows = np.array([table[groups == group].min(axis=0) for group in used])
+    costs = np.array([rows[:, groups == group].min(axis=1) for group in used]).T
+    return np.bincount(groups, chances)[used], costs
+
+
+def _histogram_floor(p_x: Floats, distance: Distance, correlation: float) -> Floor:
+    """Where each column keeps its distribution, distortion ≥ E d(X, X') − ρ ‖centred d‖₁.
+
+    Keep-or-resample meets this whenever d is a squared Euclidean distance in some space, as the
+    Hamming, absolute, squared and hierarchy distances are.
+    """
+    apart = norm = 0.0
+    for weight, table, codes in zip(
+        distance.weights, distance.tables, distance.inputs.T, strict=True
+    ):
+        p = np.bincount(codes, p_x, 0 if table is None else len(table))
+        if table is None:
+            apart, norm = apart + weight * (1 - p @ p), norm + weight * (1 - p @ p)
+            continue
+        centred = table - p @ table - (table @ p)[:, None] + p @ table @ p
+        apart += weight * (p @ table @ p)
+        norm += weight * np.linalg.norm(np.sqrt(np.outer(p, p)) * centred, "nuc")
+    # ρ ≤ (ρ² + c²) / 2c for any c, with equality at ρ = c.
+    touching = max(correlation, NEGLIGIBLE)
+    return Floor(apart - norm * touching / 2, norm / touching / 2)
