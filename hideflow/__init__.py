@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from hideflow.errors import BlockedError, HideflowError, InputError
 
 if TYPE_CHECKING:
+    from hideflow.blind.matrices import solve_marginal, solve_prior_free
     from hideflow.frames import protect
     from hideflow.funnel.matrices import solve_funnel
     from hideflow.solve.matrices import hamming, solve_joint
@@ -18,6 +19,8 @@ __all__ = [
     "protect",
     "solve_funnel",
     "solve_joint",
+    "solve_marginal",
+    "solve_prior_free",
 ]
 
 # Loaded on first use, so that the command line starts at once.
@@ -26,6 +29,8 @@ _HOMES = {
     "hamming": "hideflow.solve.matrices",
     "solve_funnel": "hideflow.funnel.matrices",
     "solve_joint": "hideflow.solve.matrices",
+    "solve_marginal": "hideflow.blind.matrices",
+    "solve_prior_free": "hideflow.blind.matrices",
 }
 
 
