@@ -347,6 +347,14 @@ def test_baskets_as_lines_and_as_pairs(tmp_path):
     assert_refused(saved(tmp_path, "order;sku\n1;b\n"), r"\[rules\] item", roles | {"id": "order"})
 
 
+def test_noise_needs_no_type_for_numbers_in_any_spelling(tmp_path):
+    roles = {"mechanism": "noise", "public": ["a", "b", "c", "d"]}
+    content = "a;b;c;d\n1,5;1.234;01;x\n2,5;7;2;y\n3,5;8;3;1\n"
+    table = snapshot(saved(tmp_path, content), roles).table
+    assert table.to_pylist()[0] == {"a": "1.5", "b": "1234", "c": "01", "d": "x"}
+    assert_refused(saved(tmp_path, content.replace("2,5", "?")), "'a', row 2 is not a", roles)
+
+
 def test_hierarchy(tmp_path):
     assert read_hierarchy(saved(tmp_path, "\ufeff1;[0, 5[;*\r\n7;[5, 10[;*\r\n\r\n")) == [
         ["1", "[0, 5[", "*"],

@@ -24,6 +24,7 @@ class Wanted(BaseModel):
     drop: list[str]
     optional: list[str]
     kinds: dict[str, Literal["category", "number", "date"]]  # where the policy says or implies one
+    presumed: list[str]  # numbers, if their cells mostly are
     id: str | None
     person: str | None
     typed: bool  # the release's format holds types
@@ -37,6 +38,7 @@ class Wanted(BaseModel):
             drop=protection.drop,
             optional=list(protection.optional),
             kinds={n: r.kind for n, r in rules.items() if r.type or r.kind != "category"},
+            presumed=presumed_numbers(protection),
             id=protection.id,
             person=protection.person,
             typed=typed,
@@ -46,6 +48,18 @@ class Wanted(BaseModel):
     @property
     def named(self) -> list[str]:
         return list(dict.fromkeys([*self.used, *self.drop]))
+
+
+def presumed_numbers(protection: Protection) -> list[str]:
+    """Noise is for numbers, so it needs no type for the public columns that hold them."""
+    rules = {name: protection.rule(name) for name in protection.public}
+    return [
+        name
+        for name, rule in rules.items()
+        if protection.mechanism == "noise"
+        and rule.kind == "category"
+        and not (rule.type or rule.distance or rule.domain or rule.hierarchy)
+    ]
 
 
 def as_named(column_names: Sequence[str], named: Sequence[str]) -> list[str]:

@@ -59,6 +59,10 @@ def _load_table(
         for name, kind in wanted.kinds.items()
         if kind != "category" and name in columns
     }
+    for name in wanted.presumed:
+        guess = Written(name, columns[name], "number", options.spelling(name))
+        if is_text(columns[name].values) and not _has_codes(columns[name].values):
+            written |= {name: guess} if guess.is_mostly_read else {}
     decimal = shared_decimal(list(written.values()))
     table, notes = {}, list(sheet.notes)
     notes += [f"Column {name!r} is not in the source." for name in wanted.used if name not in found]
@@ -81,6 +85,11 @@ def _tidied(name: str, cells: Cells, options: ReadOptions) -> Cells:
             "Convert it to text, numbers or dates, or list it under drop."
         )
     return Cells(tidy(cells.values, options.spelling(name).missing or []), cells.stored)
+
+
+def _has_codes(text: pa.Array | pa.ChunkedArray) -> bool:
+    """Leading zeros mark a code, which nobody expects to be respelt."""
+    return bool(pc.any(pc.match_substring_regex(text, r"^0\d+$")).as_py())
 
 
 def _as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -118,8 +127,7 @@ def _doubts(name: str, cells: Cells, options: ReadOptions, wanted: Wanted) -> li
             f"Column {name!r} has {count:,} labels that differ from another only in letter case, "
             "spacing or punctuation. Each counts as a value of its own."
         )
-    # Leading zeros mark a code, which nobody expects to be respelt.
-    if name in wanted.kinds or pc.any(pc.match_substring_regex(labels, r"^0\d+$")).as_py():
+    if name in wanted.kinds or _has_codes(labels):
         return notes
     for kind in _KINDS:
         written = Written(name, Cells(pa.chunked_array([labels])), kind, options.spelling(name))

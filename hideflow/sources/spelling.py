@@ -52,6 +52,11 @@ class Written:
         """The choice that the cells prove, where the policy makes none."""
         return next(iter(self.readings)) if len(self.readings) == 1 < len(self.choices) else None
 
+    @property
+    def is_mostly_read(self) -> bool:
+        present = len(self._text) - self._text.null_count
+        return present > 0 and bool(self.readings or 2 * len(self._fewest_faults()[1]) < present)
+
     def canonical(self, elsewhere: str | None = None) -> pa.Array:
         """`elsewhere` is the choice that the file's other columns prove."""
         if not self.readings:
@@ -104,10 +109,13 @@ class Written:
             f"{KEYS[self.kind]} = {' or '.join(map(_quoted, self.readings))}."
         )
 
-    def _unreadable(self) -> InputError:
+    def _fewest_faults(self) -> tuple[str, list[int]]:
         distinct = self._encoded.dictionary
         faults = {c: self._rows(self._read(distinct, c).is_null()) for c in self.choices}
-        choice, rows = min(faults.items(), key=lambda fault: len(fault[1]))
+        return min(faults.items(), key=lambda fault: len(fault[1]))
+
+    def _unreadable(self) -> InputError:
+        choice, rows = self._fewest_faults()
         return InputError(
             f"Column {self.name!r}, row {rows[0]} is not a {self.kind} ({len(rows)} in all). "
             + self._advice(self._text[rows[0] - 1 : rows[0]], choice)
@@ -129,7 +137,7 @@ class Written:
                 return "Its year has two digits. Set [read] first_year to the earliest it can mean."
             if reads(["excel"], drop_times=True):
                 return 'If it is a spreadsheet\'s count of days, set [read] dates = "excel".'
-        return type_advice(self.kind)
+        return type_advice(self.kind) + ' For a column of codes, set type = "category".'
 
     def _refuse_half_converted(self, text: pa.Array) -> None:
         """A spreadsheet set to the other order swaps the dates it can, and leaves the rest text."""

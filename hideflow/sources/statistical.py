@@ -44,7 +44,8 @@ def read_arff(source: Source) -> Sheet:
     faults = (OSError, ValueError, IndexError, NotImplementedError, StopIteration)
     with suppress(*faults), warnings.catch_warnings(action="ignore"):
         records = arff.loadarff(io.StringIO(text))[0]
-    if records is None or any(records.dtype[name].kind == "O" for name in records.dtype.names):
+    names = list(records.dtype.names or ()) if records is not None else []
+    if records is None or any(records.dtype[name].kind == "O" for name in names):
         raise InputError(
             f"{source.path.name} is not dense ARFF with numeric, date and ASCII nominal "
             "attributes alone. Export it as CSV."
@@ -53,6 +54,6 @@ def read_arff(source: Source) -> Sheet:
         [None if cell == b"?" else cell.decode() for cell in records[name]]
         if records.dtype[name].kind == "S"
         else records[name].tolist()
-        for name in records.dtype.names
+        for name in names
     ]
-    return Sheet(list(records.dtype.names), list(map(from_objects, columns)))
+    return Sheet(names, list(map(from_objects, columns)))
