@@ -47,7 +47,8 @@ def _decimals(values: Floats) -> int:
     if spread := (values / size).std() * size:
         most = min(most, np.ceil(-np.log10(spread * FINEST)))
     most = int(np.clip(most, 0, 300))
-    return next((k for k in range(most) if (values.round(k) == values).all()), most)
+    slack = size * 10.0**-FLOAT_DIGITS  # a sum such as 0.1 + 0.2 has no more places than its terms
+    return next((k for k in range(most) if np.abs(values.round(k) - values).max() <= slack), most)
 
 
 def _ceiling(values: Floats, persons: Ints, decimals: int) -> float:

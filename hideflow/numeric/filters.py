@@ -6,7 +6,7 @@ import numpy as np
 
 from hideflow.arrays import Floats, Ints
 from hideflow.numeric.informed import FOLDS, Informed, Population
-from hideflow.numeric.moments import Moments, Units, blocks, filled
+from hideflow.numeric.moments import Pair, Units, blocks, filled
 from hideflow.numeric.regression import Blend
 from hideflow.numeric.spectral import Spectrum, error_bounds
 
@@ -53,10 +53,10 @@ class Filters:
             noise = noise[np.ix_(varies, varies)] / spread[varies] / spread[varies, None]
         self.gappy = ~np.isfinite(released).all(axis=0)[varies]
         self.complete = bool(np.isfinite(original.values).all(axis=0)[varies].all())
-        self.pair = Moments.of(
-            filled(np.hstack([original.truth(rows), self._seen(rows)])) for rows in self.blocks
+        self.pair = Pair.of(
+            (filled(original.truth(rows)), filled(self._seen(rows))) for rows in self.blocks
         )
-        self.spectrum = Spectrum.of(self.pair.of_last(int(varies.sum())), noise)
+        self.spectrum = Spectrum.of(self.pair.release, noise)
         self.informed: list[Informed] = []
         self.blends: list[Blend] = []
         if original.populations:

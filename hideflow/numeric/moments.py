@@ -9,6 +9,7 @@ from hideflow.arrays import Floats
 
 BLOCK_CELLS = 400_000  # small enough to stay in cache between the steps that read a block
 FARTHEST = 1e9  # in standard units, so that a wild released value cannot overflow a sum of squares
+SWAMPING = 30  # standard deviations; a mean that far out costs three of a covariance's digits
 NEGLIGIBLE = 1e-10  # of the largest eigenvalue
 
 
@@ -37,20 +38,51 @@ class Moments:
 
     @classmethod
     def of(cls, parts: Iterable[Floats]) -> "Moments":
-        """In one pass, about the first block's mean, so that large offsets lose no digits."""
-        rows, origin, sums, products = 0, np.zeros(0), np.zeros(1), np.zeros(1)
+        sums = _Sums()
         for part in parts:
-            if not rows:
-                origin = part.mean(axis=0)
-            shifted = part - origin
-            rows += len(part)
-            sums = sums + np.ones(len(part)) @ shifted
-            products = products + shifted.T @ shifted
-        offset = sums / rows
-        return cls(rows, origin + offset, products / rows - np.outer(offset, offset))
+            sums.add(part)
+        return sums.moments()
 
-    def of_last(self, columns: int) -> "Moments":
-        return Moments(self.rows, self.mean[-columns:], self.covariance[-columns:, -columns:])
+    def scaled(self, scale: Floats) -> "Moments":
+        return Moments(self.rows, self.mean * scale, self.covariance * np.outer(scale, scale))
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The moments of an original U, of its release Ũ, and of V = Ũ − U."""
+
+    original: Moments
+    release: Moments
+    change: Moments
+
+    @classmethod
+    def of(cls, parts: Iterable[tuple[Floats, Floats]]) -> "Pair":
+        sums = _Sums(), _Sums(), _Sums()
+        for original, release in parts:
+            for each, part in zip(sums, (original, release, release - original), strict=True):
+                each.add(part)
+        return cls(*(each.moments() for each in sums))
+
+
+class _Sums:
+    """Moments in one pass. A mean that would swamp its column's spread is taken out first."""
+
+    def __init__(self) -> None:
+        self.rows, self.origin, self.sums, self.products = 0, np.zeros(0), np.zeros(1), np.zeros(1)
+
+    def add(self, part: Floats) -> None:
+        if not self.rows:
+            mean = part.mean(axis=0)
+            self.origin = np.where(np.abs(mean) > SWAMPING * part.std(axis=0), mean, 0)
+        shifted = part - self.origin if self.origin.any() else part
+        self.rows += len(part)
+        self.sums = self.sums + np.ones(len(part)) @ shifted
+        self.products = self.products + shifted.T @ shifted
+
+    def moments(self) -> Moments:
+        offset = self.sums / self.rows
+        covariance = self.products / self.rows - np.outer(offset, offset)
+        return Moments(self.rows, self.origin + offset, covariance)
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,14 @@ Privacy Preserving Data Mining". Projecting on the covariance's first k eigenvec
 as truncating the centred release's SVD, and needs one pass over the rows in place of all at once.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from hideflow.arrays import Floats
-from hideflow.numeric.moments import Moments, principal_axes
+from hideflow.numeric.moments import Moments, Pair, principal_axes
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,39 @@ def noise_variance(values: Floats, rows: int, columns: int) -> float:
     return 0.0
 
 
-def error_bounds(pair: Moments, k: int) -> tuple[float, float | None]:
-    """Bounds on the relative error of the rank-k projection, from the moments of [U, Ũ].
+@dataclass(frozen=True)
+class Filtered:
+    k: int
+    error: float
+    lower_bound: float
+    upper_bound: float | None
+
+
+def spectral_attack(
+    parts: Iterable[tuple[Floats, Floats]], noise: Floats | None = None
+) -> list[Filtered]:
+    """Both strategies' errors, in one pass over blocks of rows and in memory for one block.
+
+    Each part holds the same rows of the original and of the release, with nothing missing.
+    `noise` is in the columns' own units. An error follows from the moments alone.
+    """
+    raw = Pair.of(parts)
+    spread = np.sqrt(np.diag(raw.original.covariance).clip(0))
+    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+    pair = Pair(raw.original.scaled(scale), raw.release.scaled(scale), raw.change.scaled(scale))
+    spectrum = Spectrum.of(pair.release, None if noise is None else noise * np.outer(scale, scale))
+    total, offset = np.count_nonzero(scale), pair.change.mean
+    gained = pair.original.covariance - pair.change.covariance
+    found = []
+    for k in (spectrum.rank(1), spectrum.rank(2)):
+        basis = spectrum.vectors[:, :k]
+        squares = max(total - np.vdot(basis, gained @ basis), 0) + offset @ offset
+        found.append(Filtered(k, float(np.sqrt(squares / total)), *error_bounds(pair, k)))
+    return found
+
+
+def error_bounds(pair: Pair, k: int) -> tuple[float, float | None]:
+    """Bounds on the relative error of the rank-k projection.
 
     The lower is ‖U − U_k‖, and binds only estimates of rank k. With V = Ũ − U, E = ŨᵀŨ − UᵀU
     and P the projection on U's first k axes, the upper is
@@ -93,7 +125,7 @@ def error_bounds(pair: Moments, k: int) -> tuple[float, float | None]:
     where its denominator is positive. The paper's leaves out λ_{k+1} and ‖U − U_k‖, so it
     holds only for data of rank k.
     """
-    (original, cross), (_, release) = (np.hsplit(half, 2) for half in np.vsplit(pair.covariance, 2))
+    original, release = pair.original.covariance, pair.release.covariance
     values, vectors = principal_axes(original)
     total, tail = values.sum(), values[k:].sum()
     lower = float(np.sqrt(tail / total))
@@ -105,8 +137,8 @@ def error_bounds(pair: Moments, k: int) -> tuple[float, float | None]:
     room = gap - np.abs(change).max() - np.sqrt(2) * size
     if room <= 0:
         return lower, None
-    noise, basis = release + original - cross - cross.T, vectors[:, :k]
+    noise, basis = pair.change.covariance, vectors[:, :k]
     passed = max((noise @ basis * basis).sum(), 0)
     centred = np.sqrt(np.trace(release)) * 2 * size / room + np.sqrt(passed + tail)
-    offset = np.linalg.norm(np.subtract(*np.split(pair.mean, 2)))
+    offset = np.linalg.norm(pair.change.mean)
     return lower, float(np.hypot(centred, offset) / np.sqrt(total))
