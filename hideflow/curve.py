@@ -9,6 +9,8 @@ class Point(BaseModel):
     distortion: float
     exposure: float
     label: str = ""
+    budget: float | None = None  # what to write in the policy to get it, with room for the margin
+    bound: float | None = None  # no mapping of this exposure distorts less
 
 
 class Series(BaseModel):
@@ -23,3 +25,5 @@ class Curve(BaseModel):
     exposure: str  # what that axis shows, in a steward's words
     figure: str  # the release's own exposure: "leakage", or the name of one of its claims
     series: list[Series]
+    budget: str = "leakage"  # the key under [budget] that the points' `budget` is for
+    notes: list[str] = []  # how to read it, in whole sentences

@@ -1,17 +1,25 @@
 """The mapping mechanism where P(S, X) is known: OPT1 over the whole tuple."""
 
+import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
-from hideflow.arrays import Arrays, as_arrays, as_sparse
-from hideflow.attacks.audit import audit
+from hideflow.arrays import Arrays, Ints, SparseMatrix, as_arrays, as_sparse
+from hideflow.attacks import informed
+from hideflow.attacks.audit import ATTACKS, audit_with, gather
+from hideflow.attacks.certainty import Watch
 from hideflow.attacks.results import Audit
+from hideflow.curve import Curve
 from hideflow.estimate.conditional import Estimate, estimate
-from hideflow.mechanisms.draw import draw
+from hideflow.mechanisms.draw import pick_outputs, render
 from hideflow.mechanisms.interface import Drawn, Mechanism, Plan
-from hideflow.mechanisms.planner import plan
+from hideflow.mechanisms.planner import Planner
+from hideflow.mechanisms.tradeoff import trade_off
 from hideflow.policy.budget import Aim
 from hideflow.policy.protection import Protection
 from hideflow.table.encoded import check_estimable, encode
+from hideflow.table.exposure import capped_values
+from hideflow.table.groups import regroup
 from hideflow.table.job import Job
 
 
@@ -21,14 +29,40 @@ class JointMapping(Mechanism):
         return vars(estimate(table))
 
     def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:
-        found = plan(job.table, Estimate(**estimate), aim, job.protection.mapping, job.past.new)
+        found = Planner(job, Estimate(**estimate), aim.allowance).plan(aim)
         return Plan(as_arrays(found.mapping), found.guarantee, found.projected)
 
     def draw(self, job: Job, plan: Arrays) -> Drawn:
-        return draw(job, as_sparse(plan))
+        """The ledger gets the outputs as drawn, which tell later attackers at least as much."""
+        table, outputs = job.table, _outputs(job, as_sparse(plan))
+        cells = render(job, table.tuples[regroup(job, outputs), len(table.keep) :])
+        return Drawn(cells, table.symbols, outputs)
 
     def audit(self, job: Job, shown: pa.Table, plan: Arrays) -> Audit:
-        return audit(job, shown, as_sparse(plan))
+        watch = Watch(job.table, capped_values(job.table, job.protection.mapping))
+        evidence = gather(job, shown, _with_moves(job, as_sparse(plan)))
+        found = audit_with(evidence, [*map(watch.over, ATTACKS), informed.attack])
+        found.checks += watch.checks()
+        found.exhibits += watch.exhibits()
+        return found
+
+    def curve(self, job: Job, estimate: Arrays, *, quick: bool) -> Curve:
+        return trade_off(job, Estimate(**estimate), quick=quick)
+
+
+def _outputs(job: Job, mapping: SparseMatrix) -> Ints:
+    return pick_outputs(mapping, job.table.symbols, job.uniforms("mapping"))
+
+
+def _with_moves(job: Job, mapping: SparseMatrix) -> SparseMatrix:
+    """The mapping, followed by the share of each output's rows that moved to each other one."""
+    if job.protection.isolation.group == 1:
+        return mapping
+    outputs, width = _outputs(job, mapping), mapping.shape[1]
+    before, after = outputs[job.past.drawn], regroup(job, outputs)[job.past.drawn]
+    counts = np.bincount(before, minlength=width)
+    moves = sparse.csr_array((1 / counts[before], (before, after)), (width, width))
+    return sparse.csr_array(mapping @ (moves + sparse.diags_array(1.0 * (counts == 0))))
 
 
 MECHANISM = JointMapping()

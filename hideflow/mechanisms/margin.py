@@ -1,6 +1,7 @@
 """What a mapping leaks, with room for error in the estimate and for chance in the audit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from hideflow.table.encoded import Encoded
 # Simulated errors leave out what the models cannot express, so their effect is doubled.
 MARGIN_FACTOR = 2.0
 STANDARD_ERRORS = 2.0  # room for the chance in the draws and in the audit
+SURVIVING_ERROR = 0.6
 
 
 @dataclass(frozen=True)
@@ -25,17 +27,39 @@ class Margin:
 
     def extra(self, mapping: SparseMatrix) -> Floats:
         """How many more bits of each secret may leak, because P(S|X) is only estimated."""
-        leakages = [
-            replace(self.problem, secrets=by_secret(self.table, [chances])).leakages(mapping)
-            for chances in self.estimate.alternatives()
+        problem = self.problem
+        tables = [
+            secret for secrets in (problem.secrets, *self._alternatives) for secret in secrets
         ]
-        excess = np.mean(leakages, axis=0) - self.problem.leakages(mapping)
-        return np.asarray(MARGIN_FACTOR * np.maximum(excess, 0))
+        bits = problem.leakages_of(tables, mapping)
+        bits = bits.reshape(problem.observers, -1, len(problem.secrets))
+        excess = bits[:, 1:].mean(axis=1) - bits[:, 0]
+        return np.asarray(MARGIN_FACTOR * np.maximum(excess.ravel(), 0))
+
+    def likely_extra(self) -> Floats:
+        """A guess that usually saves a solve: a fixed part of the error survives a mapping."""
+        p_x = self.problem.p_x
+        errors = [
+            [
+                (p_x @ (other - secret) ** 2 / (p_x @ secret)).sum() / 2 / NATS_PER_BIT
+                for other, secret in zip(others, self.problem.secrets, strict=True)
+            ]
+            for others in self._alternatives
+        ]
+        extra = MARGIN_FACTOR * SURVIVING_ERROR * np.mean(errors, axis=0)
+        return np.tile(extra, self.problem.observers)
+
+    def share_for(self, projected: float, extra: Floats) -> float:
+        """About the computed share that comes to `projected` with its margin."""
+        share = projected
+        for _ in range(3):
+            share += projected - self.projected(max(share, 0) * self.problem.entropies, extra)
+        return share
 
     def projected(self, bits: Floats, extra: Floats) -> float:
         """The share that an audit's upper limit should stay under."""
         # One row's log-likelihood gain has a variance of about twice its mean, in nats.
-        chance = STANDARD_ERRORS * np.sqrt(2 * bits / NATS_PER_BIT / self.rows)
+        chance = STANDARD_ERRORS * np.sqrt(2 * bits / NATS_PER_BIT / self._audited)
         return float(((bits + extra + chance) / self.problem.entropies).max())
 
     def described(self, bits: Floats, extra: Floats) -> list[Leakage]:
@@ -51,15 +75,26 @@ class Margin:
                 share=bits[k] / problem.entropies[k],
                 share_with_margin=(bits[k] + extra[k]) / problem.entropies[k],
             )
-            for k, secret in enumerate(self.table.secrets)
+            for k, secret in enumerate(self.table.all_secrets)
         ]
+
+    @cached_property
+    def _alternatives(self) -> list[tuple[Floats, ...]]:
+        return [by_secret(self.table, [chances]) for chances in self.estimate.alternatives()]
+
+    @cached_property
+    def _audited(self) -> Floats:
+        """For each leakage, the rows that have its secret on record."""
+        table = self.table
+        recorded = [(secret.of_label[table.labels] >= 0).mean() for secret in table.all_secrets]
+        return self.rows * np.tile(recorded, self.problem.observers)
 
 
 def by_secret(table: Encoded, scenarios: list[Floats]) -> tuple[Floats, ...]:
     """With several scenarios M, the secret is (S, M), and I(S, M; Y) is their mean leakage."""
     return tuple(
-        np.hstack([chances @ secret.merge for chances in scenarios]) / len(scenarios)
-        for secret in table.secrets
+        np.hstack([secret.chances(chances) for chances in scenarios]) / len(scenarios)
+        for secret in table.all_secrets
     )
 
 

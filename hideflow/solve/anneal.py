@@ -39,6 +39,7 @@ class Standing:
     """How a round's mapping compares with the goal and with the certificate."""
 
     proof: Certificate
+    share: float
     feasible: bool
     gap: float
     gap_bits: float
@@ -68,19 +69,18 @@ def anneal(problem: Problem, goal: Goal) -> Solution:
     best, best_shortfall = None, np.inf
 
     def smoothing() -> Smoothing:
-        limits = (share * problem.entropies - problem.floors) * NATS_PER_BIT
-        return Smoothing(temperature, barrier / len(limits), limits)
+        return Smoothing.towards(problem, share, temperature, barrier)
 
     for round_number in range(1, MAX_ROUNDS + 1):
         edges = scanner.cheapest(dual.features, point.prices, window * temperature)
         response = dual.respond(point, edges, smoothing())
         leniency = 1 + max(round_number - patience, 0) / 5
-        standing = _standing(dual, goal, point, response, leniency)
+        standing = assess(dual, goal, point, response, leniency)
         progress.debug("round %d, certified gap %.4f bits", round_number, standing.gap_bits)
         if standing.feasible and standing.shortfall < best_shortfall:
             mapping, final = dual.mapping(edges, response), standing
             if problem.caps and (mended := mend(problem, mapping)) is not None:
-                mapping, final = mended, _standing(dual, goal, point, response, leniency, mended)
+                mapping, final = mended, assess(dual, goal, point, response, leniency, mended)
             if final.feasible and final.shortfall < best_shortfall and problem.obeys_caps(mapping):
                 best, best_shortfall = (mapping, final.proof), final.shortfall
         if best_shortfall <= 1:
@@ -110,7 +110,7 @@ def anneal(problem: Problem, goal: Goal) -> Solution:
             point, edges, smoothing(), int(np.clip(stalled - 6, 1, 1 + spare // 20))
         )
         stalled, promised = stalled + 1, response.bound
-        settled = _standing(dual, goal, point, response, leniency).gap
+        settled = assess(dual, goal, point, response, leniency).gap
 
         if goal.distortion is not None:
             # Follow the tangent of the trade-off curve to just inside the budget.
@@ -126,7 +126,7 @@ def anneal(problem: Problem, goal: Goal) -> Solution:
     raise HideflowError("The solver found no mapping within the budget. Try a looser one.")
 
 
-def _standing(
+def assess(
     dual: Dual,
     goal: Goal,
     point: Point,
@@ -155,6 +155,7 @@ def _standing(
         allowed = min(allowed, goal.tolerance * proof.exchange_rate)
     return Standing(
         proof,
+        share,
         feasible=imbalance <= leniency * goal.tolerance / 2
         and goal.is_met(problem, share, distortion),
         gap=distortion - proof.least_distortion(share) + OVERFLOW_PRICE * unit * overflow,

@@ -22,6 +22,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hideflow.arrays import Floats, Ints, SparseMatrix
+from hideflow.information import NATS_PER_BIT
 from hideflow.solve.linear import Linear
 from hideflow.solve.problem import Problem
 from hideflow.solve.scan import Edges
@@ -37,10 +38,17 @@ class Smoothing:
     barrier: float
     limits: Floats
 
+    @classmethod
+    def towards(
+        cls, problem: Problem, share: float, temperature: float, barrier: float
+    ) -> "Smoothing":
+        limits = (share * problem.entropies - problem.floors) * NATS_PER_BIT
+        return cls(temperature, barrier / len(limits), limits)
+
 
 @dataclass(frozen=True)
 class Point:
-    """The variables (v, β, μ) as one vector, and what follows from them for each row of the views."""
+    """The variables (v, β, μ) as one vector, and what follows for each row of the views."""
 
     variables: Floats
     beta: Floats

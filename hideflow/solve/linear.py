@@ -1,6 +1,6 @@
 """The constraints that are linear in what the outputs receive: histograms, caps and quotas.
 
-Their multipliers are one vector: μ for each histogram bar, then ν[y, rule] ≥ 0. A rule is a cap,
+Their multipliers are one vector: μ for each histogram bar, then κ[y, rule] ≥ 0. A rule is a cap,
 P(y, s*) - limit · P(y) ≤ 0, or the quota, -P(y) ≤ -quota[y].
 """
 

@@ -154,12 +154,10 @@ class Problem:
 
     def leakages_of(self, secrets: Sequence[Floats], mapping: SparseMatrix) -> Floats:
         """By observer and secret, for any tables of P(s|x)."""
-        joints = self.p_x[:, None] * np.hstack(secrets)
-        ends = np.cumsum([secret.shape[1] for secret in secrets])[:-1]
 
         def through(channel: SparseMatrix) -> Floats:
-            parts = np.split(np.asarray(channel.T @ joints), ends, axis=1)
-            return np.array([mutual_information(part) for part in parts])
+            joints = (channel.T @ (self.p_x[:, None] * secret) for secret in secrets)
+            return np.array([mutual_information(np.asarray(joint)) for joint in joints])
 
         if self.known is None:
             return through(mapping)[None]

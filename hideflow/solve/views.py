@@ -45,9 +45,9 @@ class Views:
         sizes = np.searchsorted(distance.output_blocks, keys // kinds, "right") - firsts
         if sizes.sum() * by_output.shape[1] > MAX_PAIR_CELLS:
             raise InputError(
-                f"The known columns occur in {kinds:,} combinations. With {len(outputs):,} distinct "
-                f"rows and {by_output.shape[1]} private values, that is past the limit of "
-                f"{MAX_PAIR_CELLS:,} in all. Name fewer known columns, or use fewer bins."
+                f"The known columns occur in {kinds:,} combinations. With {len(outputs):,} "
+                f"distinct rows and {by_output.shape[1]} private values, that is past the limit "
+                f"of {MAX_PAIR_CELLS:,} in all. Name fewer known columns, or use fewer bins."
             )
         group_of = np.repeat(np.arange(len(keys)), sizes)
         paired = np.arange(sizes.sum()) + (firsts - np.cumsum(sizes) + sizes)[group_of]
