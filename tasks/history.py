@@ -15,6 +15,7 @@ from hideflow.ledger.terms import Terms, terms_for, with_edges
 from hideflow.mechanisms.regime import Regime
 from hideflow.policy.file import Policy
 from hideflow.policy.protection import Protection
+from hideflow.table.groups import with_carried_regrouped
 from hideflow.table.job import Job
 from hideflow.table.noise import Noise
 from hideflow.tasks import files
@@ -104,7 +105,8 @@ def reconcile(
 def load(workspace: Workspace, inputs: Inputs, protection: Protection) -> Job:
     cells = files.load_table(workspace, inputs.table)
     past = _compare(workspace, cells, protection, inputs).past()
-    return Job(cells, protection, Noise(cells, protection, workspace.noise_key()), past)
+    noise = Noise(cells, protection, workspace.noise_key())
+    return with_carried_regrouped(Job(cells, protection, noise, past))
 
 
 def _compare(

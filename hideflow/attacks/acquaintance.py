@@ -1,18 +1,16 @@
 """The attacker has the mapping and a model, can find a person's row, and knows two true columns.
 
-The budget does not bound this attacker, so the result is reported and not gated. The columns
-are chosen greedily, as those that add the most to the release.
+The budget bounds only what is gained beyond columns that the policy names as known, so this result
+is reported and not gated. The columns are chosen greedily, as those that add the most.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
 
-from hideflow.arrays import Ints, SparseMatrix
 from hideflow.attacks.evidence import Evidence, Guess
 from hideflow.information import mutual_information
-from hideflow.solve.problem import deterministic
+from hideflow.solve.problem import also_showing, deterministic
 from hideflow.table.encoded import distinct_rows
 
 KNOWN_COLUMNS = 2
@@ -26,7 +24,7 @@ def attack(evidence: Evidence) -> Iterator[Guess]:
 
     def gain(column: int) -> float:
         groups = distinct_rows(table.tuples[:, [*known, column]])[1]
-        with_release = mutual_information(_also_showing(evidence.mapping, groups)[0].T @ joint)
+        with_release = mutual_information(also_showing(evidence.mapping, groups)[0].T @ joint)
         return with_release - mutual_information(deterministic(groups).T @ joint)
 
     for _ in range(min(KNOWN_COLUMNS, len(candidates) - 1)):
@@ -34,7 +32,7 @@ def attack(evidence: Evidence) -> Iterator[Guess]:
     if not known:
         return
     groups = distinct_rows(table.tuples[:, known])[1]
-    channel, observations = _also_showing(evidence.mapping, groups)
+    channel, observations = also_showing(evidence.mapping, groups)
     seen = np.searchsorted(observations, groups[table.symbols] * len(groups) + evidence.outputs)
     yield Guess(
         "knows some columns",
@@ -45,11 +43,3 @@ def attack(evidence: Evidence) -> Iterator[Guess]:
         gated=False,
         drawn_only=True,
     )
-
-
-def _also_showing(mapping: SparseMatrix, groups: Ints) -> tuple[SparseMatrix, Ints]:
-    """The channel from x to (x's group, y), and the sorted keys of those pairs."""
-    keys = np.repeat(groups, np.diff(mapping.indptr)) * len(groups) + mapping.indices
-    observations, columns = np.unique(keys, return_inverse=True)
-    shape = (len(groups), len(observations))
-    return sparse.csr_array((mapping.data, columns, mapping.indptr), shape), observations

@@ -13,6 +13,7 @@ INTERRUPTED = 130
 # Each of these commands' modules adds its own arguments, and is loaded only when it is named.
 SELF_DESCRIBING = {
     "init": "profile a table, and write a commented policy for it",
+    "curve": "show the trade-off between leakage and distortion, to choose a budget from",
     "patterns": "list the emerging patterns between the classes of a table",
 }
 

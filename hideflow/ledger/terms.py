@@ -10,7 +10,7 @@ from hideflow.mechanisms.regime import Regime
 from hideflow.policy.file import Policy
 from hideflow.policy.protection import Protection
 
-DEMANDS = {"isolation", "exposure", "utility", "funnel", "noise", "rules", "patterns"}
+DEMANDS = {"isolation", "utility", "funnel", "noise", "rules", "patterns"}
 Settings = TypeVar("Settings", bound=Protection)
 
 
@@ -50,6 +50,9 @@ def terms_for(policy: Policy, source_sha256: str, regime: Regime | None) -> Term
         policy.mechanism,
     ]
     demands = policy.model_dump(mode="json", include=DEMANDS, exclude_defaults=True)
+    demands |= policy.mapping.model_dump(
+        mode="json", include={"caps", "known"}, exclude_defaults=True
+    )
     return Terms(
         name=policy.name,
         lineage=_digest(shape),

@@ -19,9 +19,9 @@ from hideflow.guarantee import Check, Claim, Guarantee, Verdict
 from hideflow.mechanisms.interface import Drawn, Mechanism, Plan
 from hideflow.patterns import review
 from hideflow.patterns.contrast import read_classes
+from hideflow.patterns.hiding import hide
 from hideflow.patterns.ladders import Ladders, Paths
 from hideflow.patterns.problem import Problem
-from hideflow.patterns.hiding import hide
 from hideflow.policy.budget import Aim
 from hideflow.policy.patterns import PatternOptions
 from hideflow.sources.hierarchy import read_hierarchy

@@ -45,6 +45,12 @@ def _explain(model_class: type[BaseModel], details: ErrorDetails) -> tuple[str, 
             inside = get_args(inside)[0]
         if get_origin(inside) is dict:
             inside = get_args(inside)[1]
+        elif (
+            get_origin(inside) is list
+            and part.isdecimal()
+            and hasattr(get_args(inside)[0], "model_fields")
+        ):
+            inside, part = get_args(inside)[0], str(int(part) + 1)
         elif fields := getattr(inside, "model_fields", None):
             known = list(fields)
             inside = fields[part].annotation if part in fields else None

@@ -179,6 +179,9 @@ class Protection(Section):
         if self.mechanism == "funnel":
             releases = [rule.release for name, rule in self.columns.items() if name in self.public]
             self.funnel.check(self.budget, self.private, releases)
+        joint = self.mechanism == "mapping" and self.knowledge in ("auto", "joint")
+        if (self.mapping.caps or self.mapping.known) and not joint:
+            raise ValueError('caps and known need mechanism = "mapping" and knowledge = "joint"')
         if self.patterns:
             self.patterns.class_among(self.private, self.keep)
         self.utility.check_target([*self.public, *self.keep])

@@ -4,7 +4,6 @@ Ask for the lowest share first. Going up from there takes about three rounds a p
 down leaves the prices behind.
 """
 
-
 from hideflow.compiled import one_blas_thread
 from hideflow.solve.anneal import COOLING, FIRST_TEMPERATURE, assess
 from hideflow.solve.certificate import Certificate, certify
