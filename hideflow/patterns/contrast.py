@@ -37,7 +37,11 @@ class Contrast:
     def frequent(self, rows: Transactions, classes: Ints, ease: float = 1) -> Itemsets:
         """The itemsets that reach `ease` times the support in some class."""
         least = np.ceil(self.least * ease).astype(np.int64)
-        return mine_or_refuse(rows, least, classes, "support", self.support)
+        try:
+            return mine(rows, least, classes, limit=MOST_ITEMSETS)
+        except ExplosionError as error:
+            limit = f"{MOST_ITEMSETS:,} itemsets to examine in {len(rows):,} rows"
+            raise too_many("support", self.support, self.support * error.factor, limit) from None
 
     def patterns(self, rows: Transactions, classes: Ints) -> Itemsets:
         found = self.frequent(rows, classes)
@@ -77,18 +81,8 @@ def least_count(share: float, rows: int) -> int:
     return max(math.ceil(Fraction(str(share)) * rows), 1)
 
 
-def mine_or_refuse(
-    rows: Transactions, least: Ints, classes: Ints | None, option: str, share: float
-) -> Itemsets:
-    try:
-        return mine(rows, least, classes, limit=MOST_ITEMSETS)
-    except ExplosionError as error:
-        workable = share * error.factor
-    raise too_many(option, share, workable, f"{MOST_ITEMSETS:,} itemsets to examine")
-
-
 def too_many(option: str, share: float, workable: float, limit: str) -> InputError:
-    workable = math.ceil(1000 * workable) / 1000
+    workable = math.ceil(round(1000 * workable, 6)) / 1000
     advice = f"Raise it to {workable:g} or more, or use" if workable <= 1 else "Use"
     return InputError(f"{option} = {share:g} gives more than {limit}. {advice} fewer columns.")
 

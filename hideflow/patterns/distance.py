@@ -10,7 +10,9 @@ rows show it for it to be frequent.
 import numpy as np
 
 from hideflow.arrays import Flags, Ints
-from hideflow.patterns.contrast import least_count, mine_or_refuse, too_many
+from hideflow.mining.itemsets import ExplosionError, mine
+from hideflow.mining.transactions import Transactions
+from hideflow.patterns.contrast import least_count, too_many
 from hideflow.patterns.ladders import Ladders
 
 MOST_FREQUENT = 10_000
@@ -20,12 +22,12 @@ class RecodingDistance:
     def __init__(self, ladders: Ladders, frequent: float, theta_q: float) -> None:
         self._ladders, self._theta_q = ladders, theta_q
         self.least = least_count(frequent, len(ladders.feet))
-        original = ladders.transactions(ladders.feet)
-        found = mine_or_refuse(original, np.array([self.least]), None, "frequent", frequent)
-        self.itemsets = found.take((found.items < ladders.first_flag).all(axis=1))
-        if len(self.itemsets) > MOST_FREQUENT:
-            cut = np.sort(self.itemsets.counts)[-MOST_FREQUENT - 1] / len(ladders.feet)
-            raise too_many("frequent", frequent, cut + 1e-9, f"{MOST_FREQUENT:,} itemsets to keep")
+        original = Transactions.from_matrix(ladders.item[ladders.feet], ladders.item_count)
+        try:
+            self.itemsets = mine(original, self.least, limit=MOST_FREQUENT)
+        except ExplosionError as error:
+            limit = f"{MOST_FREQUENT:,} frequent itemsets"
+            raise too_many("frequent", frequent, frequent * error.factor, limit) from None
         # `generalized` is linear in the cells' heights, so each cell has a weight.
         shown = np.asfortranarray(ladders.item[ladders.feet])
         self._weights = np.zeros(shown.shape, order="F")

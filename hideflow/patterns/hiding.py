@@ -3,18 +3,21 @@
 After "Hiding Emerging Patterns with Local Recoding Generalization", by Cheng, Cheung and Choi.
 """
 
+import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
 from scipy.special import softmax
 
-from hideflow.arrays import Floats, Ints
-from hideflow.patterns.contrast import too_many
+from hideflow.arrays import Flags, Floats, Ints
+from hideflow.errors import InputError
+from hideflow.mining.itemsets import least_workable
+from hideflow.patterns.contrast import MOST_ITEMSETS, too_many
 from hideflow.patterns.moves import Moves
 from hideflow.patterns.problem import Outcome, Problem
 from hideflow.patterns.search import Choice, Search
+from hideflow.patterns.tally import Tally
 from hideflow.progress import progress
 
 MOST_PATTERNS = 10_000
@@ -32,7 +35,8 @@ def hide(problem: Problem, start: Ints, uniforms: Callable[[str], Floats]) -> In
 
 def attempts(problem: Problem, start: Ints, uniforms: Callable[[str], Floats]) -> Iterator[Outcome]:
     """The greedy search's outcome, and then that of each annealing run that hides everything."""
-    if not _count_patterns(problem, start):
+    _refuse_too_many(problem, start)
+    if not any(len(problem.patterns(start, view)) for view in problem.views):
         yield problem.outcome(start)
         return
     options, lots = problem.options, uniforms("pattern rows")
@@ -74,17 +78,26 @@ def annealing(temperature: float, cooling: float, draws: Iterator[float]) -> Cho
 def _with_headroom(problem: Problem) -> Problem:
     """Or one erased record could bring a pattern back, among rows that can no longer change."""
     options, scale = problem.options, 1 - HEADROOM
-    lower = {"support": scale * options.support, "growth": 1 + scale * (options.growth - 1)}
-    return replace(problem, options=options.model_copy(update=lower))
+    return problem.at(scale * options.support, 1 + scale * (options.growth - 1))
 
 
-def _count_patterns(problem: Problem, start: Ints) -> int:
-    total = 0
-    for view in problem.views:
-        counts = problem.patterns(start, view).class_counts
-        if len(counts) > MOST_PATTERNS:
-            cut = np.sort(problem.contrast(view).shares(counts)[:, 0])[-MOST_PATTERNS - 1]
-            limit = f"{MOST_PATTERNS:,} patterns to hide"
-            raise too_many("support", problem.options.support, cut + 1e-9, limit)
-        total += len(counts)
-    return total
+def _refuse_too_many(problem: Problem, start: Ints) -> None:
+    def works(support: float, view: Flags) -> bool:
+        aim = _with_headroom(problem.at(support, problem.options.growth))
+        try:
+            return bool(Tally(aim, view, start).emerging.sum() <= MOST_PATTERNS)
+        except InputError:
+            return False
+
+    def workable(thousandths: int) -> bool:
+        return all(works(thousandths / 1000, view) for view in problem.views)
+
+    support = problem.options.support
+    for view, name in zip(problem.views, ("rows", "new rows"), strict=False):
+        if not works(support, view):
+            enough = least_workable(math.ceil(1000 * support), workable) / 1000
+            limit = (
+                f"{MOST_PATTERNS:,} patterns to hide, or {MOST_ITEMSETS:,} itemsets to watch, in "
+                f"the {view.sum():,} {name}"
+            )
+            raise too_many("support", support, enough, limit)

@@ -1,6 +1,6 @@
 """What is to be hidden, in which rows, and what a recoding of them comes to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,10 @@ class Problem:
     @cached_property
     def distance(self) -> RecodingDistance:
         return RecodingDistance(self.ladders, self.options.frequent, self.options.theta_q)
+
+    def at(self, support: float, growth: float) -> "Problem":
+        thresholds = {"support": support, "growth": growth}
+        return replace(self, options=self.options.model_copy(update=thresholds))
 
     def contrast(self, view: Flags) -> Contrast:
         sizes = np.bincount(self.classes[view], minlength=self.classes.max() + 1)

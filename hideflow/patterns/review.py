@@ -8,7 +8,6 @@ from hideflow.arrays import Flags, Ints
 from hideflow.attacks.results import ColumnCost, Cost
 from hideflow.guarantee import Check, Exhibit
 from hideflow.mining.itemsets import Itemsets
-from hideflow.patterns.contrast import Contrast
 from hideflow.patterns.ladders import Ladders
 from hideflow.patterns.problem import Problem
 
@@ -89,12 +88,12 @@ def exhibits(problem: Problem, rungs: Ints) -> list[Exhibit]:
 
 
 def _patterns(problem: Problem, rungs: Ints) -> Exhibit:
-    options, ladders, rows = problem.options, problem.ladders, []
+    options, feet, rows = problem.options, problem.ladders.feet, []
+    near = problem.at(NEAR * options.support, options.growth)
     for name, view in zip(VIEWS, problem.views, strict=False):
-        near = Contrast(problem.contrast(view).sizes, NEAR * options.support, options.growth)
-        nearly = near.patterns(ladders.transactions(rungs[view]), problem.classes[view])
-        found = problem.patterns(ladders.feet, view), problem.patterns(rungs, view)
-        rows.append([name, *(f"{len(patterns):,}" for patterns in (*found, ladders.plain(nearly)))])
+        found = [problem.patterns(feet, view), problem.patterns(rungs, view)]
+        found.append(near.patterns(rungs, view))
+        rows.append([name, *(f"{len(patterns):,}" for patterns in found)])
     return Exhibit(
         title="Emerging patterns",
         basis="measured",
@@ -103,7 +102,7 @@ def _patterns(problem: Problem, rungs: Ints) -> Exhibit:
             f"{options.growth:g} or more. Generalized labels count as items, and so does being "
             "generalized. The last column is what a recipient finds at a slightly lower support."
         ],
-        header=["Rows", "Original", "Release", f"Release, at {100 * near.support:.3g}%"],
+        header=["Rows", "Original", "Release", f"Release, at {100 * near.options.support:.3g}%"],
         rows=rows,
     )
 
