@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from prefect import flow
 
+from hideflow.errors import BlockedError
 from hideflow.gate import Attempt, Decision, seek
 from hideflow.guarantee import Guarantee
 from hideflow.ledger.terms import with_edges
@@ -20,8 +22,16 @@ from hideflow.tasks.announce import announce
 from hideflow.tasks.audit import audit
 from hideflow.tasks.estimate import estimate
 from hideflow.tasks.history import Inputs, earlier_releases, reconcile
+from hideflow.tasks.illustrate import illustrate, without_reason
 from hideflow.tasks.ingest import accept_rows, ingest
-from hideflow.tasks.publish import Candidate, describe_unchanged, keep_draft, publish, withhold
+from hideflow.tasks.publish import (
+    Account,
+    Candidate,
+    describe_unchanged,
+    keep_draft,
+    publish,
+    withhold,
+)
 from hideflow.tasks.record import record_end
 from hideflow.tasks.regime import choose_regime
 from hideflow.tasks.release import release
@@ -31,7 +41,7 @@ from hideflow.tasks.validate import validate
 from hideflow.trail.policy import record_policy
 from hideflow.trail.run import Run, recording
 from hideflow.trail.upkeep import prune
-from hideflow.workspace import Workspace
+from hideflow.workspace import Ref, Workspace
 
 
 @flow(name="hideflow-release", persist_result=False)
@@ -62,12 +72,14 @@ def _run(run: Run, policy: Policy, file: Path, draft: bool) -> tuple[RunResult, 
         name=policy.name,
         budget=policy.budget,
         source_sha256=ingested.source_sha256,
+        notes=ingested.notes,
         validation=validation,
         rows=ingested.rows,
     )
+    account = Account(policy=policy, record=record, entry=run.entry)
     if not validation.success:
         record.obstacle = validation.message
-        return withhold(workspace, record).value, record
+        return withhold(workspace, account).value, record
     accept_rows(run, policy, ingested)
 
     earlier = earlier_releases(workspace, policy)
@@ -81,32 +93,45 @@ def _run(run: Run, policy: Policy, file: Path, draft: bool) -> tuple[RunResult, 
     compared.intake.barred = ingested.barred
     record.intake, record.obstacle, record.rows = compared.intake, compared.obstacle, compared.rows
     if record.obstacle:
-        return withhold(workspace, record).value, record
+        return withhold(workspace, account).value, record
     if compared.intake.changes_nothing:
         return describe_unchanged(workspace, policy, compared.intake), None
 
-    last, decisions = build(workspace, compared.inputs, policy, run.note)
+    try:
+        built = build(workspace, compared.inputs, policy, run.note)
+    except BlockedError as error:
+        record.obstacle = str(error)
+        return withhold(workspace, account).value, record
+    last, decisions = built.last, built.decisions
     candidate, guarantee = last.candidate
+    account.extras = illustrate(
+        workspace, compared.inputs, built.estimate, candidate.file, policy, last.audit.exposed
+    )
     record.result = Result(
         regime=regime, guarantee=guarantee, audit=last.audit, decisions=decisions
     )
     verdict, drafting = decisions[-1].verdict, draft or policy.approval
     if verdict == "fail" or (verdict != "pass" and not drafting):
         record.obstacle = decisions[-1].reason + compared.intake.way_on()
-        return withhold(workspace, record).value, record
+        return withhold(workspace, account).value, record
     origin = Origin.of(workspace, file, policy.source)
     if drafting:
         id = draft_id(policy.name, run.entry.number)
-        return keep_draft(workspace, policy, record, candidate, origin, id).value, record
-    return publish(workspace, policy, record, candidate, origin).value, record
+        return keep_draft(workspace, account, candidate, origin, id).value, record
+    return publish(workspace, account, candidate, origin).value, record
 
 
-def build(
-    workspace: Workspace, inputs: Inputs, policy: Policy, note: Callable[..., None]
-) -> tuple[Attempt[tuple[Candidate, Guarantee]], list[Decision]]:
+@dataclass(frozen=True)
+class Built:
+    estimate: Ref
+    last: Attempt[tuple[Candidate, Guarantee]]
+    decisions: list[Decision]
+
+
+def build(workspace: Workspace, inputs: Inputs, policy: Policy, note: Callable[..., None]) -> Built:
     """From the rows to an audited candidate. `note` gets each file's name, digest and parents."""
     policy = with_edges(policy, inputs.terms.edges)
-    estimated = estimate(workspace, inputs.table, policy, inputs.regime).value
+    estimated = estimate(workspace, inputs.table, policy, without_reason(inputs.regime)).value
     note("estimate", estimated.sha256, "snapshot", "policy")
     ledgers = [f"ledger of {known.release}" for known in inputs.earlier]
 
@@ -118,4 +143,4 @@ def build(
         note("candidate", candidate.file.sha256, "snapshot", "mapping", *ledgers)
         return Attempt((candidate, solved.guarantee), solved.projected, audited)
 
-    return seek(attempt, policy.budget)
+    return Built(estimated, *seek(attempt, policy.budget))

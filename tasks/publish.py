@@ -8,11 +8,12 @@ from pydantic import BaseModel
 from hideflow.ledger.intake import Intake
 from hideflow.ledger.records import LEDGER_FILE, MAPPING_FILE
 from hideflow.policy.file import Policy
-from hideflow.report.manifest import manifest
+from hideflow.report.manifest import bin_ranges, manifest
+from hideflow.report.page import Extras, run_page
 from hideflow.report.record import Record
-from hideflow.report.text import report_text, summary_lines
 from hideflow.sharing.origin import ORIGIN_FILE, Origin
 from hideflow.sharing.publication import (
+    BINS_FILE,
     DRAFT_MANIFEST_FILE,
     DRAFT_STEM,
     RECORD_FILE,
@@ -21,6 +22,7 @@ from hideflow.sharing.publication import (
 )
 from hideflow.sharing.result import RunResult, Status, figures
 from hideflow.tasks.stage import stage
+from hideflow.trail.entry import Entry
 from hideflow.workspace import Ref, Release, Workspace
 
 
@@ -30,10 +32,19 @@ class Candidate(BaseModel):
     ledger: Ref
 
 
+class Account(BaseModel):
+    """All that a run's report is made from."""
+
+    policy: Policy
+    record: Record
+    entry: Entry
+    extras: Extras = Extras()
+
+
 def describe(status: Status, record: Record, folder: Path, **locations: object) -> RunResult:
     found = figures(record.result.model_dump()) if record.result else {}
     outline = {"status": status, "report": folder / REPORT_FILE, "rows": record.rows}
-    words = {"reason": record.obstacle, "summary": summary_lines(record)}
+    words = {"reason": record.obstacle, "summary": record.summary()}
     return RunResult.model_validate(outline | found | words | locations)
 
 
@@ -53,34 +64,32 @@ def describe_unchanged(workspace: Workspace, policy: Policy, intake: Intake) -> 
 
 @stage(cache=False)
 def publish(
-    workspace: Workspace, policy: Policy, record: Record, candidate: Candidate, origin: Origin
+    workspace: Workspace, account: Account, candidate: Candidate, origin: Origin
 ) -> RunResult:
     """Put the release on the disk. It appears, whole, once its entry is in the trail."""
+    policy, record = account.policy, account.record
     if record.obstacle or record.result is None or record.result.decisions[-1].verdict != "pass":
         raise ValueError("only a candidate that passed may be published")
-    heading = f"{workspace.releases(policy.name).upcoming().id}: published"
+    reports = _report_files(account, "published", workspace.releases(policy.name).upcoming().id)
     release = stage_release(
         workspace,
         policy.name,
         workspace.store.path(candidate.file),
         manifest(candidate.file.sha256, policy, record),
-        _report_files(record, heading) | _candidate_files(workspace, candidate, origin),
+        reports | _candidate_files(workspace, account, candidate, origin),
     )
     return describe_release("published", release, record, candidate.file.suffix)
 
 
 @stage(cache=False)
 def keep_draft(
-    workspace: Workspace,
-    policy: Policy,
-    record: Record,
-    candidate: Candidate,
-    origin: Origin,
-    id: str,
+    workspace: Workspace, account: Account, candidate: Candidate, origin: Origin, id: str
 ) -> RunResult:
     """Keep all that `approve` needs, where only the steward looks."""
+    policy, record = account.policy, account.record
     data = f"{DRAFT_STEM}{candidate.file.suffix}"
-    kept = _report_files(record, f"{id}: draft") | _candidate_files(workspace, candidate, origin)
+    kept = _report_files(account, "draft", id)
+    kept |= _candidate_files(workspace, account, candidate, origin)
     kept[data] = workspace.store.path(candidate.file)
     kept[DRAFT_MANIFEST_FILE] = json.dumps(manifest(candidate.file.sha256, policy, record)).encode()
     folder = workspace.releases(policy.name).keep("draft", kept)
@@ -88,24 +97,27 @@ def keep_draft(
 
 
 @stage(cache=False)
-def withhold(workspace: Workspace, record: Record) -> RunResult:
+def withhold(workspace: Workspace, account: Account) -> RunResult:
     """Keep the report of a blocked run, where only the steward looks."""
-    kept = _report_files(record, f"{record.name}: blocked")
+    record = account.record
+    kept = _report_files(account, "blocked", record.name)
     return describe("blocked", record, workspace.releases(record.name).keep("blocked", kept))
 
 
-def _report_files(record: Record, heading: str) -> dict[str, Path | bytes]:
+def _report_files(account: Account, status: Status, id: str) -> dict[str, Path | bytes]:
+    page = run_page(status, id, account.record, account.policy, account.entry, account.extras)
     return {
-        RECORD_FILE: record.model_dump_json(indent=2).encode(),
-        REPORT_FILE: report_text(record, heading).encode(),
+        RECORD_FILE: account.record.model_dump_json(indent=2).encode(),
+        REPORT_FILE: page.encode(),
     }
 
 
 def _candidate_files(
-    workspace: Workspace, candidate: Candidate, origin: Origin
+    workspace: Workspace, account: Account, candidate: Candidate, origin: Origin
 ) -> dict[str, Path | bytes]:
     return {
         MAPPING_FILE: workspace.store.path(candidate.mapping),
         LEDGER_FILE: workspace.store.path(candidate.ledger),
+        BINS_FILE: json.dumps(bin_ranges(account.policy, account.extras.figures)).encode(),
         ORIGIN_FILE: origin.model_dump_json().encode(),
     }

@@ -14,6 +14,7 @@ import pytest
 from hideflow.census import census
 
 HIDEFLOW = Path(sys.executable).with_name("hideflow")
+FIRST = ["datasheet.html", "manifest.json", "people-0001.csv"]
 PLANTED = "zq7planted"
 POLICY = """
 name = "{name}"
@@ -63,7 +64,8 @@ class Steward:
         (self.folder / "policy.toml").write_text(
             POLICY.format(name=name, budget=budget, extra=extra)
         )
-        watched = {"PYTHONPATH": str(self.folder), "SOCKET_LOG": str(self.folder / "sockets")}
+        paths = os.pathsep.join([str(self.folder), str(Path(__file__).parents[1])])
+        watched = {"PYTHONPATH": paths, "SOCKET_LOG": str(self.folder / "sockets")}
         done = subprocess.run(
             [HIDEFLOW, "run", "policy.toml", "--json", *flags],
             cwd=self.folder,
@@ -82,7 +84,7 @@ class Steward:
     def assert_nothing_told(self):
         assert PLANTED not in self.printed
         files = [*self.workspace.glob("prefect/**/*"), *self.workspace.glob("cache/**/*")]
-        files += [*self.workspace.rglob("manifest.json"), *self.workspace.rglob("report.*")]
+        files += [*self.workspace.rglob("*.json"), *self.workspace.rglob("datasheet.html")]
         assert any(file.name == "prefect.db" for file in files)
         assert not [f for f in files if f.is_file() and PLANTED.encode() in f.read_bytes()]
 
@@ -112,6 +114,7 @@ def test_the_recipient_gets_the_public_columns_and_a_manifest(steward, first):
     assert manifest["leakage"]["measured"]["high"] <= 0.1
     assert first["regime"] == "joint" and 0 < first["distortion"] < 0.2
     assert first["lower_bound_bits"] <= first["leakage_bits"] < first["unprotected_bits"]
+    assert f"={PLANTED}-craft" in Path(first["report"]).read_text()
     steward.assert_nothing_told()
 
 
@@ -128,18 +131,18 @@ def test_the_same_inputs_change_nothing(steward, first):
 def test_another_budget_repeats_neither_ingest_nor_estimation(steward, first):
     code, draft = steward.run("--draft", budget="leakage = 0.5", extra='format = "parquet"')
     assert (code, draft["status"]) == (0, "draft")
-    assert draft["cached"] == ["ingest", "validate", "estimate"]
+    assert draft["cached"] == ["ingest", "validate", "estimate", "curve"]
     assert (
         draft["distortion"] < first["distortion"] and len(pd.read_parquet(draft["release"])) == 2000
     )
-    assert steward.releases() == ["manifest.json", "people-0001.csv"]
+    assert steward.releases() == FIRST
 
 
 def test_a_second_draw_under_another_name_is_audited_with_the_first(steward, first):
     code, result = steward.run(name="renamed", table=people().head(1500))
     assert (code, result["status"]) == (3, "blocked")
     assert "drawn differently in people-0001" in result["summary"][0]
-    assert steward.releases() == ["manifest.json", "people-0001.csv"]
+    assert steward.releases() == FIRST
 
 
 def with_line(number, line):
@@ -162,7 +165,7 @@ def with_line(number, line):
 def test_bad_input_exits_2_and_tells_no_cell(steward, first, settings, message):
     code, result = steward.run("--draft", **settings)
     assert code == 2 and message in result["error"]
-    assert steward.releases() == ["manifest.json", "people-0001.csv"]
+    assert steward.releases() == FIRST
     steward.assert_nothing_told()
 
 

@@ -194,7 +194,7 @@ def test_rejection_deletes_every_copy_of_the_candidate(hideflow, trail):
     digests = {file_sha256(file), file_sha256(file.with_name("ledger.parquet"))}
     file.write_text(file.read_text() + "an edit")
     hideflow("reject", "c-draft1", *WHY)
-    assert sorted(f.name for f in file.parent.iterdir()) == ["report.json", "report.txt"]
+    assert sorted(f.name for f in file.parent.iterdir()) == ["report.html", "report.json"]
     assert not digests & {file_sha256(f) for f in trail.workspace.root.rglob("*") if f.is_file()}
     assert "already rejected" in hideflow("approve", "c-draft1", *WHY, code=3)
     assert hideflow("approve", "c-draft2", *WHY)["id"] == "c-0001"
@@ -247,7 +247,11 @@ def test_a_recipient_gets_their_columns_and_can_verify_them(
     key = hideflow("key", "--rotate")["key"]
     given = hideflow("export", "c-0001", "--recipient", recipient)
     file = Path(given["release"])
-    assert sorted(f.name for f in file.parent.iterdir()) == ["c-0001.csv", "manifest.json"]
+    assert sorted(f.name for f in file.parent.iterdir()) == [
+        "c-0001.csv",
+        "datasheet.html",
+        "manifest.json",
+    ]
     assert pd.read_csv(file).equals(pd.read_csv(release["release"])[columns])
     manifest = json.loads(Path(given["manifest"]).read_text())
     assert [column["name"] for column in manifest["columns"]] == columns

@@ -26,10 +26,8 @@ def close(
     if as_json:
         print(result.model_dump_json())
     else:
-        width = min(shutil.get_terminal_size((WIDTH, 0)).columns, WIDTH)
         print("", HEADINGS[result.status].format(id=result.id, rows=result.rows), "", sep="\n")
-        for line in [*result.summary, ""]:
-            print(textwrap.fill(line, width, subsequent_indent="    ", break_on_hyphens=False))
+        print_wrapped([*result.summary, ""])
         paths = {
             "Draft" if result.status == "draft" else "Release": result.release,
             "Manifest": result.manifest,
@@ -43,6 +41,12 @@ def close(
             print("", *[INCONCLUSIVE] * waiving, "Next:", sep="\n")
             print(*(f"  {command}" for command in result.next), sep="\n")
     return BlockedError.exit_code if result.status == "blocked" else 0
+
+
+def print_wrapped(lines: list[str]) -> None:
+    width = min(shutil.get_terminal_size((WIDTH, 0)).columns, WIDTH)
+    for line in lines:
+        print(textwrap.fill(line, width, subsequent_indent="    ", break_on_hyphens=False))
 
 
 def nearby(path: Path) -> Path:

@@ -20,6 +20,9 @@ keep = ["region"]           # released unchanged
 [budget]
 leakage = 0.05              # the release may give away 5% of what there is to know about income
 
+[utility]
+target = "education"        # the report shows how well a model trained on the release predicts it
+
 [columns.age]
 bins = [25, 35, 45, 55, 65]
 

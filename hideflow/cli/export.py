@@ -17,10 +17,12 @@ def main(options: Namespace) -> int:
     entry = given.entry
     content = {"status": entry.kind, "id": entry.release, "entry": entry.number, "key": entry.key}
     files = {"release": str(given.file), "manifest": str(given.manifest), "columns": given.columns}
+    files["sheet"] = str(given.sheet)
     lines = [
         f"Wrote {entry.release} for {options.recipient} in {nearby(given.file.parent)}, "
         f"and recorded the delivery as entry {entry.number}.",
         f"Columns: {', '.join(given.columns)}",
+        f"{given.sheet.name} tells them what was done, and which analyses it biases.",
         "Send that folder, and the public key by another route. They check it with:",
         f"  hideflow verify {given.file.name} --public-key {entry.key}",
     ]

@@ -11,6 +11,8 @@ from hideflow.erasure.holdings import Holding, holdings
 from hideflow.erasure.tombstones import ERASED, Tombstone, digest_of, tombstones
 from hideflow.errors import InputError
 from hideflow.ledger.records import LEDGER_FILE, ledger_bytes
+from hideflow.report.amend import without_values
+from hideflow.sharing.publication import REPORT_FILE
 from hideflow.sources.release import write_parquet
 from hideflow.trail.chain import Trail
 from hideflow.trail.entry import Entry
@@ -18,7 +20,8 @@ from hideflow.trail.rows import accumulated, rows_label, rows_so_far
 from hideflow.workspace import durable
 from hideflow.workspace.store import SNAPSHOT_SUFFIX
 
-CELL_FREE = (".json", ".txt", ".html")  # reports and manifests
+# Records, manifests and pages. A page names only common values, and `_redact` sees to those.
+CELL_FREE = (".json", ".html")
 
 
 class Erasure(BaseModel):
@@ -125,7 +128,8 @@ class _Purge:
                 self._remove(file)
         for file in list(root.glob("steward/**/*")):
             hidden = any(part.startswith(".") for part in file.relative_to(root).parts)
-            if hidden and file.is_file() and file.suffix not in CELL_FREE:
+            stray = file.name == REPORT_FILE and file not in recorded
+            if file.is_file() and (stray or (hidden and file.suffix not in CELL_FREE)):
                 durable.remove(file)
 
     def _purge(self, holding: Holding, result: Erasure) -> None:
@@ -146,10 +150,19 @@ class _Purge:
             if traces.quotes(file, unique):
                 result.quoted = True
                 self._remove(file)
+        self._redact(holding, unique)
         published = {release.steward_folder for release in holding.ledgers}
         for file in (self._workspace.root / "steward" / holding.name).rglob("*"):
             if file.parent not in published:  # a draft, which any erasure makes stale
                 self._remove(file)
+
+    def _redact(self, holding: Holding, unique: traces.Values) -> None:
+        """A value that many shared when a page was made may by now be this person's alone."""
+        for file in sorted(self._workspace.root.glob(f"steward/{holding.name}/*/{REPORT_FILE}")):
+            if (redacted := without_values(page := file.read_bytes(), unique)) != page:
+                label = f"report {file.parent.name} of {holding.name}"
+                self._entry.removed.append(self._trail.artifact("report", file))
+                self._entry.add(self._trail.replacement(label, file, redacted))
 
     def _purge_releases(self, holding: Holding, unique: traces.Values, result: Erasure) -> None:
         ledgers = list(holding.ledgers.values())

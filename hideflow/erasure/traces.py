@@ -46,8 +46,7 @@ def echoes(ledgers: list[Ledger], own: list[Flags], unique: Values) -> list[Flag
     """Others' records that were ever released with a tuple or a value of this person's alone."""
     carriers = []
     for ledger, theirs in zip(ledgers, own, strict=True):
-        symbols, cells = ledger.numbers("symbol"), released_cells(ledger.records)
-        carries = np.isin(ledger.numbers("output"), np.setdiff1d(symbols[theirs], symbols[~theirs]))
+        carries, cells = _shows_their_tuple(ledger, theirs), released_cells(ledger.records)
         for name in unique.keys() & cells.column_names:
             carries |= among(cells[name], unique[name])
         carriers.append(carries & ~theirs)
@@ -84,6 +83,16 @@ def quotes(file: Path, unique: Values) -> bool:
         if name in unique
         for listed in (*(rule["domain"] or []), *rule["special"])
     )
+
+
+def _shows_their_tuple(ledger: Ledger, theirs: Flags) -> Flags:
+    symbols, outputs = ledger.numbers("symbol"), ledger.numbers("output")
+    if ledger.terms.method != "funnel":
+        return np.isin(outputs, np.setdiff1d(symbols[theirs], symbols[~theirs]))
+    # An output is a group of the rows that were drawn together, whose sets list all their values.
+    drawn = outputs >= 0
+    alone = theirs & drawn & ~np.isin(symbols, symbols[drawn & ~theirs])
+    return np.isin(outputs, outputs[alone])
 
 
 def _same_records(ledgers: list[Ledger], chosen: list[Flags], *, twins: bool) -> list[Flags]:

@@ -3,8 +3,11 @@
 from importlib.metadata import version
 from typing import Any
 
+from hideflow.attacks.results import ColumnCost
 from hideflow.policy.protection import Protection
-from hideflow.report.record import Record
+from hideflow.report.record import Record, Result
+from hideflow.table.bins import as_floats, bin_labels
+from hideflow.utility.figures import Figures
 
 FORMAT = 1
 
@@ -17,27 +20,57 @@ def manifest(sha256: str, protection: Protection, record: Record) -> dict[str, A
     if protection.release_id:
         role = "id" if protection.release_id is True else "pseudonym"
         columns += [{"name": name, "role": role} for name in protection.identifiers]
-    for cost in result.audit.cost.columns:
-        binning = {"bins": cost.bins, "released_as": protection.rule(cost.column).release}
-        described = {"name": cost.column, "role": "public", "changed": round(cost.changed, 4)}
-        columns.append(described | (binning if cost.bins else {}))
+    # How much changed, and where, would help to tell hidden rules from their decoys.
+    discreet = protection.mechanism == "rules"
+    costs = {} if discreet else {cost.column: cost for cost in result.audit.cost.columns}
+    for name in protection.public:
+        columns.append({"name": name, "role": "public"} | _treatment(costs.get(name), protection))
     columns += [{"name": name, "role": "keep"} for name in protection.keep]
-    attacks = [found.released.share for found in result.audit.findings if found.gated]
-    strongest = max(attacks, key=lambda share: share.high, default=())
     return {
         "format": FORMAT,
         "created": record.created.isoformat(),
         "hideflow": version("hideflow"),
         "file": {"sha256": sha256, "rows": record.rows},
+        "form": "baskets" if protection.has_baskets else "table",
         "columns": columns,
         "mechanism": protection.mechanism,
         "regime": result.regime and result.regime.name,
+        **({} if discreet else _figures(protection, result)),
+        "audit": result.decisions[-1].verdict,
+        "method": result.guarantee.method,
+        "limits": result.guarantee.limits,
+    } | result.guarantee.disclosed
+
+
+def bin_ranges(protection: Protection, figures: Figures) -> dict[str, list[str]]:
+    """Those that are no one person's values: the policy's own, or cut at common values."""
+    ranges = {column.name: column.common_bins for column in figures.columns if column.common_bins}
+    for name in protection.public:
+        if (rule := protection.rule(name)).edges:
+            ranges[name] = bin_labels(as_floats(rule.edges), rule.kind)
+    return ranges
+
+
+def _treatment(cost: ColumnCost | None, protection: Protection) -> dict[str, object]:
+    if cost is None:
+        return {}
+    described: dict[str, object] = {"changed": round(cost.changed, 4)}
+    if cost.bins:
+        described |= {"bins": cost.bins}
+        if protection.mechanism == "mapping":
+            described |= {"released_as": protection.rule(cost.column).release}
+    return described
+
+
+def _figures(protection: Protection, result: Result) -> dict[str, object]:
+    attacks = [found.released.share for found in result.audit.findings if found.gated]
+    strongest = max(attacks, key=lambda share: share.high, default=())
+    leakage = result.guarantee.leakage
+    return {
         "budget": protection.budget.model_dump(exclude_none=True),
         "leakage": {
-            "computed": result.guarantee.leakage and round(result.guarantee.leakage, 5),
+            result.guarantee.basis: leakage and round(leakage, 5),
             "measured": {name: round(figure, 5) for name, figure in strongest},
         },
         "distortion": {"measured": round(result.audit.cost.distortion, 5)},
-        "audit": result.decisions[-1].verdict,
-        "limits": result.guarantee.limits,
-    } | result.guarantee.disclosed
+    }

@@ -5,6 +5,8 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+LONGEST_LABEL = 60
+
 
 def render(template: str, **content: object) -> str:
     return _templates().get_template(template).render(content)
@@ -20,6 +22,10 @@ def percent(share: float, digits: int = 1) -> str:
     if 1 - step / 2 <= share < 1:
         return f">{1 - step:.{digits}%}"
     return f"{share:z.{digits}%}"
+
+
+def clip(text: str) -> str:
+    return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…"
 
 
 def along(value: float, most: float = 1) -> str:
@@ -46,5 +52,5 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"percent": percent, "along": along, "ticks": ticks}
-    templates.filters["commas"] = "{:,}".format
+    templates.filters |= {"commas": "{:,}".format, "clip": clip}
     return templates

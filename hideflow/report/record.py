@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from hideflow.attacks.results import Audit
 from hideflow.gate import Decision
@@ -11,6 +11,7 @@ from hideflow.guarantee import Guarantee
 from hideflow.ledger.intake import Intake
 from hideflow.mechanisms.regime import Regime
 from hideflow.policy.budget import Budget
+from hideflow.report.summary import summarize
 from hideflow.validation import Validation
 
 
@@ -20,6 +21,11 @@ class Result(BaseModel):
     audit: Audit
     decisions: list[Decision]
 
+    @field_validator("audit")
+    @classmethod
+    def _tells_of_no_group(cls, audit: Audit) -> Audit:
+        return audit.model_copy(update={"exposed": []})
+
 
 class Record(BaseModel):
     format: Literal[1] = 1
@@ -27,8 +33,19 @@ class Record(BaseModel):
     name: str
     budget: Budget
     source_sha256: str
+    notes: list[str] = []  # on how the source was read
     validation: Validation
     intake: Intake = Intake()
     rows: int  # in the release, which may leave some of the source's out
     result: Result | None = None
     obstacle: str | None = None  # why it may not be published
+
+    def summary(self) -> list[str]:
+        result, lines = self.result, [*self.intake.describe(), *self.notes]
+        if result is not None:
+            lines += [""] * bool(lines)
+            lines += summarize(result.guarantee, result.audit, result.decisions)
+        told = result.decisions[-1].reason if result else ""
+        if untold := (self.obstacle or "").removeprefix(told).strip():
+            lines = [*lines, "", untold] if lines else [untold]
+        return lines

@@ -1,28 +1,34 @@
 """A release in plain words: what an attacker could do before, can do now, and what that cost."""
 
-from hideflow.attacks.results import RARE_ROWS, Audit, Cost, Prior
-from hideflow.attacks.scores import Score
+from hideflow.attacks.results import RARE_ROWS, Audit, Cost
 from hideflow.gate import Decision
 from hideflow.guarantee import Guarantee
+from hideflow.report.headline import Best, Standing, standings
 
 
 def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> list[str]:
-    lines = [line for prior in audit.priors for line in (*_secret(prior, audit), "")]
     passed = decisions[-1].verdict == "pass"
     tries = f" This was attempt {len(decisions)}, each tighter than the last." * (
         len(decisions) > 1
     )
     return [
-        *lines,
+        *_secrets(audit),
         *_cost(audit, passed),
-        *([_leakage(guarantee, audit)] if guarantee.secrets else []),
+        *([leakage_line(guarantee, audit)] if guarantee.secrets else []),
         *(f"{claim.text} ({claim.basis})" for claim in guarantee.claims),
+        *_other_attacks(audit),
         f"Audit: {decisions[-1].verdict}. {decisions[-1].reason}{tries}",
         f"Limits: {guarantee.limits}",
     ]
 
 
-def _leakage(guarantee: Guarantee, audit: Audit) -> str:
+def summarize_audit(audit: Audit, decision: Decision | None) -> list[str]:
+    """Of a release that comes with no guarantee."""
+    verdict = [f"Audit: {decision.verdict}. {decision.reason}"] if decision else []
+    return [*_secrets(audit), *_cost(audit, passed=False), *_other_attacks(audit), *verdict]
+
+
+def leakage_line(guarantee: Guarantee, audit: Audit) -> str:
     worst = max(guarantee.secrets, key=lambda secret: secret.share)
     cautious = max(secret.share_with_margin for secret in guarantee.secrets)
     bound = guarantee.lower_bound_bits or 0
@@ -32,21 +38,26 @@ def _leakage(guarantee: Guarantee, audit: Audit) -> str:
         about = f" of {worst.secret!r}, the most exposed"
         least = f"keeps every share under {bound / worst.entropy_bits:.3f}"
     refuted = any(f.gated and f.released.share.low > cautious for f in audit.findings)
+    least = f". No mapping that changes this little {least}" * (bound > 0)
+    basis = guarantee.basis + ", for the estimated distribution" * (guarantee.basis == "computed")
     return (
         f"Leakage{about}: {worst.bits:.4f} bits, down from {worst.unprotected_bits:.4f}. That is a "
-        f"share of {worst.share:.3f}, or {cautious:.3f} with a margin for error. No mapping that "
-        f"changes this little {least} (computed, for the estimated distribution)."
+        f"share of {worst.share:.3f}, or {cautious:.3f} with a margin for error{least} ({basis})."
     ) + " Attackers learned more than that, so rely on the measured figures." * refuted
 
 
-def _secret(prior: Prior, audit: Audit) -> list[str]:
+def _secrets(audit: Audit) -> list[str]:
+    return [line for found in standings(audit) for line in (*_secret(found, audit), "")]
+
+
+def _secret(standing: Standing, audit: Audit) -> list[str]:
+    prior = standing.prior
     subject = f"the bin of {prior.secret!r}, and no finer" if prior.binned else repr(prior.secret)
-    strangers = audit.strangers(prior.secret)
     lines = [
-        f"Guessing {subject} (measured; the best of {len(strangers)} attackers):",
+        f"Guessing {subject} (measured; the best of {standing.attackers} attackers):",
         f"  with no data        right {prior.accuracy:.1%} of the time, AUC 0.500",
-        f"  from the original   {_best([finding.unprotected for finding in strangers])}",
-        f"  from the release    {_best([finding.released for finding in strangers])}",
+        f"  from the original   {_best(standing.before)}",
+        f"  from the release    {_best(standing.after)}",
     ]
     for finding in audit.findings:
         if finding.secret == prior.secret and finding.from_known is not None:
@@ -65,10 +76,28 @@ def _secret(prior: Prior, audit: Audit) -> list[str]:
     return lines
 
 
-def _best(scores: list[Score]) -> str:
-    accuracy, auc = max(s.accuracy.value for s in scores), max(s.auc.value for s in scores)
-    share = max(0, *(s.share.value for s in scores))
-    return f"right {accuracy:.1%} of the time, AUC {auc:.3f}, {share:.1%} of the secret learned"
+def _best(best: Best) -> str:
+    return (
+        f"right {best.accuracy:.1%} of the time, AUC {best.auc:.3f}, "
+        f"{best.share:.1%} of the secret learned"
+    )
+
+
+def _other_attacks(audit: Audit) -> list[str]:
+    lines = []
+    if singling := audit.singling:
+        lines.append(
+            f"Singling out: the released columns isolate {singling.released.isolated:.1%} of "
+            f"people (the original: {singling.original.isolated:.1%}), and the row nearest to a "
+            f"person's true values is their own {singling.linked.value:.1%} of the time (measured)."
+        )
+    if found := audit.reconstruction:
+        lines.append(
+            f"Recovering the numbers: the strongest attacker is left with an error of "
+            f"{found.error.value:.3f}, where 0 is an exact copy and 1 a guess of the mean "
+            "(measured)."
+        )
+    return lines
 
 
 def _cost(audit: Audit, passed: bool) -> list[str]:
@@ -80,11 +109,13 @@ def _cost(audit: Audit, passed: bool) -> list[str]:
             f"Cost: no cell was changed.{needless * (passed and bool(signs) and not any(signs))}",
             *_binning(cost),
         ]
+    # Where cells only became sets or ranges, a histogram's shift just repeats their share.
+    traded = any(column.changed > column.histogram_shift + 1e-9 for column in cost.columns)
     shift = max((column.histogram_shift for column in cost.columns), default=0)
+    moved = f" No histogram moved by more than {shift:.1%}." * traded
     return [
         f"Cost: {cost.cells_changed:.1%} of the public cells changed, in {cost.rows_changed:.1%} "
-        f"of the rows (distortion {cost.distortion:.4f}). "
-        f"No histogram moved by more than {shift:.1%}.",
+        f"of the rows (distortion {cost.distortion:.4f}).{moved}",
         *_binning(cost),
     ]
 

@@ -13,13 +13,15 @@ from uuid import uuid4
 from hideflow.errors import BlockedError, InputError
 from hideflow.policy.file import load_policy
 from hideflow.policy.recipients import Recipient
+from hideflow.report.sheet import with_sheet
 from hideflow.sharing.drafts import decision_on
 from hideflow.sharing.origin import ORIGIN_FILE, Origin
+from hideflow.sharing.publication import BINS_FILE
 from hideflow.trail.chain import Trail, digest
 from hideflow.trail.checkpoint import stamp
 from hideflow.trail.entry import Artifact, Entry, now
 from hideflow.workspace import durable
-from hideflow.workspace.releases import MANIFEST_FILE
+from hideflow.workspace.releases import MANIFEST_FILE, SHEET_FILE
 from hideflow.workspace.store import file_sha256
 
 SUBSET = "The figures are those of the whole release, of which this file holds some columns."
@@ -30,6 +32,7 @@ class Delivery:
     entry: Entry
     file: Path
     manifest: Path
+    sheet: Path
     columns: list[str]
 
 
@@ -39,6 +42,7 @@ def export(
     published = _published(trail, label)
     data = _intact(trail, published, "release")
     manifest = json.loads(_intact(trail, published, "manifest").read_bytes())
+    ranges = json.loads(_intact(trail, published, BINS_FILE).read_bytes())
     recipient = _recipient(trail, published, name, policy_file)
     terms = {"purpose": recipient.purpose, "expires": recipient.expires.isoformat()}
     folder = (folder or Path(f"{published.release}-{name}")).expanduser().resolve()
@@ -46,22 +50,27 @@ def export(
     with trail.workspace.scratch() as scratch, _appearing(trail, folder) as partial:
         file = scratch / data.name
         manifest = _select(data, manifest, recipient, file) | {"recipient": {"name": name} | terms}
+        manifest, sheet = with_sheet(manifest, ranges)
         columns = [column["name"] for column in manifest["columns"]]
-        given = Artifact(name="delivery", sha256=manifest["file"]["sha256"], parents=["release"])
+        given = [
+            Artifact(name=what, sha256=manifest[key]["sha256"], parents=["release"])
+            for what, key in (("delivery", "file"), ("delivered sheet", "sheet"))
+        ]
         entry = trail.append(
             Entry(
                 kind="delivered",
                 name=published.name,
                 release=published.release,
                 reason=f"To {name}, for: {recipient.purpose} (columns: {', '.join(columns)})",
-                artifacts=[Artifact(name="release", sha256=digest(data)), given],
+                artifacts=[Artifact(name="release", sha256=digest(data)), *given],
                 details={"recipient": name} | terms,
             )
         )
         signed = stamp(manifest, trail.checkpoint(entry.number), trail.signing_key(), 2)
         durable.write(partial / file.name, file, mode=0o644)
+        durable.write(partial / SHEET_FILE, sheet, mode=0o644)
         durable.write(partial / MANIFEST_FILE, signed, mode=0o644)
-    return Delivery(entry, folder / data.name, folder / MANIFEST_FILE, columns)
+    return Delivery(entry, folder / data.name, folder / MANIFEST_FILE, folder / SHEET_FILE, columns)
 
 
 def _published(trail: Trail, label: str) -> Entry:
@@ -135,6 +144,11 @@ def _select(
     if allowed == released:
         shutil.copyfile(data, file)
         return manifest
+    if manifest["form"] != "table":
+        raise InputError(
+            f"{manifest['id']} holds baskets, which are delivered whole. Remove columns from the "
+            "recipient."
+        )
     from hideflow.sources.release import read_release, write_release  # slow to import
 
     table = read_release(data)
@@ -143,7 +157,12 @@ def _select(
         "file": manifest["file"] | {"sha256": file_sha256(file)},
         "columns": [column for column in manifest["columns"] if column["name"] in allowed],
         "subset": SUBSET,
+        "method": [line for line in manifest["method"] if not _names(line, released - allowed)],
     }
+
+
+def _names(line: str, columns: set[str]) -> bool:
+    return any(repr(name) in line for name in columns)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from hideflow.errors import BlockedError, InputError
+from hideflow.report.amend import as_published
 from hideflow.sharing.origin import ORIGIN_FILE, Origin
 from hideflow.sharing.publication import (
     DRAFT_MANIFEST_FILE,
@@ -42,8 +43,8 @@ def approve(trail: Trail, label: str, reason: str, by: str | None, waiver: str |
     words = f"{by} approved {draft.release}: {reason}"
     notes = [words, *[f"The inconclusive audit was waived: {waiver}"] * bool(waiver)]
     name, workspace = str(draft.name), trail.workspace
-    heading = "\n".join([f"{workspace.releases(name).upcoming().id}: published", *notes, ""])
-    report = heading.encode() + files[REPORT_FILE].read_bytes().partition(b"\n")[2]
+    id = workspace.releases(name).upcoming().id
+    report = as_published(files[REPORT_FILE].read_bytes(), id, notes, waived=bool(waiver))
     release = stage_release(workspace, name, data, manifest, {**files, REPORT_FILE: report})
 
     # The entry carries the draft's lineage and versions, which are what `reproduce` needs.
@@ -68,7 +69,7 @@ def approve(trail: Trail, label: str, reason: str, by: str | None, waiver: str |
 
 
 def reject(trail: Trail, label: str, reason: str, by: str | None) -> Entry:
-    """Delete the candidate. Its reports stay, as they hold no cell."""
+    """Delete the candidate. Its reports stay, as they show no person's row."""
     draft, by = _undecided(trail, label), by or actor()
     removed = []
     for artifact in _own_files(trail, draft):

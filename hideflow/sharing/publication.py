@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from hideflow.errors import HideflowError
+from hideflow.report.sheet import with_sheet
 from hideflow.trail.entry import Entry
 from hideflow.trail.run import Run
 from hideflow.workspace import Release, Workspace
 from hideflow.workspace.releases import Files
 
 RECORD_FILE = "report.json"
-REPORT_FILE = "report.txt"
+REPORT_FILE = "report.html"
+BINS_FILE = "bins.json"  # the ranges that a data sheet may show, by column
 DRAFT_STEM = "draft"  # of a draft's data file
 DRAFT_MANIFEST_FILE = "draft-manifest.json"
 
@@ -25,7 +27,10 @@ def stage_release(
     release = releases.upcoming()
     file = {"name": release.data(data.suffix).name, **manifest["file"]}
     content = {"format": manifest["format"], "id": release.id, **manifest, "file": file}
-    releases.stage(release, data, json.dumps(content).encode(), steward_files)
+    bins = steward_files[BINS_FILE]
+    ranges = json.loads(bins.read_bytes() if isinstance(bins, Path) else bins)
+    content, sheet = with_sheet(content, ranges)
+    releases.stage(release, data, json.dumps(content).encode(), steward_files, sheet)
     return release
 
 
@@ -41,6 +46,7 @@ def commit_release(run: Run, suffix: str, reason: str | None = None) -> Entry:
     keep_steward_files(run, release.steward_folder, "candidate")
     data, manifest = release.data(suffix), release.manifest
     run.keep("release", release.staged / data.name, "candidate", at=data)
+    run.keep("sheet", release.staged / release.sheet.name, "release", at=release.sheet)
     run.keep("manifest", release.staged / manifest.name, "release", at=manifest)
     if run.entry.artifact("release").sha256 == run.entry.artifact("candidate").sha256:
         entry = run.end("published", reason, release.id)

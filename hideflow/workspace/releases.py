@@ -15,6 +15,7 @@ from hideflow.workspace import durable
 
 Files = Mapping[str, Path | bytes]
 MANIFEST_FILE = "manifest.json"
+SHEET_FILE = "datasheet.html"
 _UNPUBLISHED = ".unpublished"
 
 
@@ -28,6 +29,10 @@ class Release:
     @property
     def manifest(self) -> Path:
         return self.folder / MANIFEST_FILE
+
+    @property
+    def sheet(self) -> Path:
+        return self.folder / SHEET_FILE
 
     @property
     def staged(self) -> Path:
@@ -63,7 +68,14 @@ class Releases:
         """The id and paths that the next release will have."""
         return self._release(max((release.number for release in self.published()), default=0) + 1)
 
-    def stage(self, release: Release, data: Path, manifest: bytes, steward_files: Files) -> None:
+    def stage(
+        self,
+        release: Release,
+        data: Path,
+        manifest: bytes,
+        steward_files: Files,
+        sheet: bytes | None = None,
+    ) -> None:
         """Put every file on the disk, where no recipient looks."""
         if release != self.upcoming():
             raise HideflowError(f"{release.id} is not the next release. Run the policy again.")
@@ -77,6 +89,7 @@ class Releases:
         recipient_files: Files = {
             release.data(data.suffix).name: data,
             release.manifest.name: manifest,
+            **({SHEET_FILE: sheet} if sheet else {}),
         }
         _write_all(building / _UNPUBLISHED, recipient_files, mode=0o644)
         durable.move(building, release.steward_folder)

@@ -1,0 +1,76 @@
+"""The report's opening: what an attacker could do before, can do now, and what that cost."""
+
+from dataclasses import dataclass
+
+from hideflow.attacks.results import Audit, Cost, Prior
+from hideflow.attacks.scores import Score
+from hideflow.guarantee import Guarantee
+from hideflow.report.markup import percent
+
+MOST_CELLS = 0.5
+
+
+@dataclass(frozen=True)
+class Best:
+    """The most that any of some attackers reached, by each measure."""
+
+    accuracy: float
+    auc: float
+    share: float
+
+    @classmethod
+    def of(cls, scores: list[Score]) -> "Best":
+        accuracy, auc = max(s.accuracy.value for s in scores), max(s.auc.value for s in scores)
+        return cls(accuracy, auc, max(0, *(s.share.value for s in scores)))
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One secret against the attackers who know nothing else about the person."""
+
+    prior: Prior
+    attackers: int
+    before: Best
+    after: Best
+
+
+def standings(audit: Audit) -> list[Standing]:
+    return [
+        Standing(
+            prior,
+            len(found),
+            Best.of([finding.unprotected for finding in found]),
+            Best.of([finding.released for finding in found]),
+        )
+        for prior in audit.priors
+        if (found := audit.strangers(prior.secret))
+    ]
+
+
+def most_exposed_secret(audit: Audit) -> Standing | None:
+    return max(standings(audit), key=lambda standing: standing.after.share, default=None)
+
+
+def opening(audit: Audit, guarantee: Guarantee | None, file: str = "this release") -> str:
+    cost = _changed(audit.cost)
+    if (worst := most_exposed_secret(audit)) is None:
+        claims = guarantee.claims if guarantee else []
+        told = f"{claims[0].text} ({claims[0].basis})." if claims else ""
+        told = told.replace(". (", " (") or "No attacker was tested against a private column."
+        return f"{told} In {file}, {cost}."
+    subject = f"{'the bin of ' * worst.prior.binned}{worst.prior.secret!r}"
+    return (
+        f"An attacker could tell {subject}{', the most exposed,' * (len(audit.priors) > 1)} for "
+        f"{percent(worst.before.accuracy)} of rows from the original, and for "
+        f"{percent(worst.after.accuracy)} from {file}, against {percent(worst.prior.accuracy)} by "
+        f"guessing; {cost}."
+    )
+
+
+def _changed(cost: Cost) -> str:
+    binning = ", apart from binning" * any(column.binning_error for column in cost.columns)
+    if not cost.cells_changed:
+        return f"no cell changed{binning}"
+    # Noise moves every number a little, so the count alone would mislead.
+    far = f", for a distortion of {percent(cost.distortion)}" * (cost.cells_changed > MOST_CELLS)
+    return f"{percent(cost.cells_changed)} of the public cells changed{binning}{far}"
