@@ -18,7 +18,7 @@ class SensitiveRule(Section):
 
 
 class Rules(Section):
-    support: Annotated[int, Field(ge=2)]
+    support: Annotated[int, Field(ge=2, lt=2**31)]
     confidence: Annotated[float, Field(gt=0, le=1, strict=True)]
     k: Annotated[int, Field(ge=1, strict=True)] = DEFAULT_K
     item: str = "item"  # the column of items, in a source of id and item pairs

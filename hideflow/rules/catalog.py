@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from hideflow.arrays import Ints
 from hideflow.mining.association import Rule
 from hideflow.mining.transactions import Transactions
+from hideflow.policy.rules import Rules
 from hideflow.sources import baskets
 from hideflow.sources.values import as_text
 
@@ -27,14 +28,17 @@ class Catalog:
     def numbers(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.names)}
 
-    def rule(self, antecedent: Sequence[str], consequent: Sequence[str]) -> Rule | None:
-        """None where no row has one of its items."""
-        if not all(name in self.numbers for name in (*antecedent, *consequent)):
-            return None
-        given, outcome = (
-            tuple(sorted(self.numbers[name] for name in side)) for side in (antecedent, consequent)
-        )
-        return Rule(given, outcome)
+    def sensitive(self, section: Rules) -> dict[Rule, int]:
+        """The rules to hide with their numbers, but for those with an item that no row has."""
+        found = {}
+        for number, rule in enumerate(section.hide, 1):
+            given, outcome = (
+                tuple(sorted(self.numbers.get(name, -1) for name in side))
+                for side in (rule.antecedent, rule.consequent)
+            )
+            if -1 not in given + outcome:
+                found[Rule(given, outcome)] = number
+        return found
 
     def cells(self, rows: Transactions) -> pa.Table:
         """The rows as text cells again."""

@@ -4,6 +4,7 @@ A row holds both sides of a rule, one, or neither, and an edit switches one side
 flow around a cycle of four states, and the cheapest one has a closed form.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,6 +61,10 @@ class Mover:
         self.price = thresholds.support  # the edits that a lost or ghost rule is worth
         self._steps: list[Edits] = []
 
+    def is_strong(self, rule: Rule, thresholds: Thresholds) -> bool:
+        joint, given, _ = self.rows.counts(rule)
+        return bool(thresholds.strong(joint, given))
+
     def pin(self, rule: Rule, parts: int = 3) -> None:
         counts = self.rows.counts(rule).tolist()
         self.pinned = self.pinned | dict(zip(rule.parts[:parts], counts, strict=False))
@@ -96,6 +101,18 @@ class Mover:
                 return True
             self.rewind(mark)
         return False
+
+    def move_to_best(
+        self, rule: Rule, spots: list[Ints], cost: Callable[[Ints], tuple[int, ...]]
+    ) -> bool:
+        """Try each spot, ask its cost while there, and stay at the cheapest."""
+        mark, trials = self.mark(), []
+        for spot in np.unique(np.reshape(spots, (-1, 3)), axis=0):
+            if self.move(rule, spot):
+                trials.append((cost(spot), self.rewind(mark)))
+        if trials:
+            self.replay(min(trials, key=lambda trial: trial[0])[1])
+        return bool(trials)
 
     def _flow(self, rule: Rule, losses: Ints) -> bool:
         """`losses` counts the rows that lose the consequent, with and without the antecedent, and

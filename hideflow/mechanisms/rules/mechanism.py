@@ -1,0 +1,98 @@
+"""The steps of rule hiding. The plan lists the edits, as numbers of rows and items."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+
+from hideflow.arrays import Arrays
+from hideflow.attacks.results import Audit
+from hideflow.errors import BlockedError
+from hideflow.guarantee import Claim, Guarantee
+from hideflow.mechanisms.interface import Drawn, Mechanism, Plan
+from hideflow.mechanisms.rules.audit import audit
+from hideflow.mechanisms.rules.setting import Setting, is_first
+from hideflow.mining.transactions import Transactions
+from hideflow.policy.budget import Aim
+from hideflow.rules.hiding import hide, largest_k
+from hideflow.rules.later import hide_later
+from hideflow.rules.rows import as_matrix
+from hideflow.rules.task import Hidden, Task
+from hideflow.sources.values import as_type
+from hideflow.table.job import Job
+
+LIMITS = (
+    "The steward's chosen rules are not strong in this file at the steward's thresholds. Mining at "
+    "lower thresholds can still find them among other rules, and outside knowledge can make one "
+    "stand out. This is not anonymization: most released rows are real rows."
+)
+METHOD = [
+    "Items were removed, added or substituted in some rows. A few itemsets are more or less "
+    "frequent than they really are, so some association rules are missing and some are false."
+]
+
+
+class RuleHiding(Mechanism):
+    def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:
+        setting = Setting(job)
+        task = setting.task(aim.distortion)
+        hidden = _first(setting, task) if is_first(job) else _later(setting, task, job)
+        memo = job.past.memo | setting.speller.write(hidden.twins)
+        rows, items = (as_matrix(task.rows) != as_matrix(hidden.rows)).nonzero()
+        arrays = {
+            "rows": rows,
+            "items": items,
+            "memo": np.frombuffer(json.dumps(memo).encode(), np.uint8),
+        }
+        return Plan(arrays, Guarantee(claims=[_claim(task.k)], limits=LIMITS, method=METHOD))
+
+    def draw(self, job: Job, plan: Arrays) -> Drawn:
+        setting = Setting(job)
+        rows, size = setting.rows, (len(setting.rows), setting.rows.item_count)
+        flips = Transactions.from_pairs(plan["rows"], plan["items"], *size)
+        edited = Transactions.from_pairs(*(as_matrix(rows) != as_matrix(flips)).nonzero(), *size)
+        text = setting.catalog.cells(edited).take(np.argsort(setting.order))
+        cells = {
+            name: as_type(text[name], job.cells[name].type, name) for name in job.protection.public
+        }
+        return Drawn(pa.table(cells), memo=json.loads(plan["memo"].tobytes()))
+
+    def audit(self, job: Job, shown: pa.Table, plan: Arrays) -> Audit:
+        return audit(job, shown, json.loads(plan["memo"].tobytes()))
+
+
+def _first(setting: Setting, task: Task) -> Hidden:
+    hidden = hide(task, setting.chance())
+    if hidden.reached < task.k:
+        k = largest_k(task, hidden.reached, setting.chance)
+        raise BlockedError(
+            f"k = {task.k} cannot be reached: too few blindage rules can be cloaked within the "
+            f"limit on changed items. The largest that was reached is k = {k}. Set that, or raise "
+            "[budget] distortion."
+        )
+    return hidden
+
+
+def _later(setting: Setting, task: Task, job: Job) -> Hidden:
+    if not task.layout.editable.any():
+        return Hidden(task.rows, {}, task.k)
+    earlier = setting.speller.read(job.past.memo, task.sensitive)
+    hidden = hide_later(task, earlier, setting.chance())
+    if hidden.reached < task.k:
+        raise BlockedError(
+            f"k = {task.k} cannot be reached: only blindage rules from earlier releases can serve, "
+            "and the new rows must keep their counts equal. The largest that was reached is "
+            f"k = {hidden.reached}. Set that, or wait for more rows."
+        )
+    return hidden
+
+
+def _claim(k: int) -> Claim:
+    text = (
+        "No sensitive rule is strong. With k = 1 none has blindage, so it may stand alone in the "
+        "cloak zone."
+        if k == 1
+        else "No sensitive rule is strong, and one who ranks the cloak zone by size, support, "
+        f"confidence or lift names a hidden rule with a chance of at most 1 in {k}."
+    )
+    return Claim(name="isolation_chance", value=1 / k, basis="computed", text=text)
