@@ -28,12 +28,12 @@ from hideflow.table.past import Past
 
 KEY = bytes(range(32))
 S, C = 60, Fraction(3, 5)
-SECRET = (("secret",), ("matter",))
+SECRET = (("saffron",), ("matcha",))
 
 
 def shop(rows, seed=0):
     random = np.random.default_rng(seed)
-    names = np.array(["secret", "matter", *(f"i{number:02}" for number in range(22))])
+    names = np.array(["saffron", "matcha", *(f"i{number:02}" for number in range(22))])
     held = random.random((rows, 24)) < np.linspace(0.09, 0.16, 24)
     for cause in (0, 2, 4, 6):
         held[:, cause + 1] |= held[:, cause] & (random.random(rows) < 0.8)
@@ -94,7 +94,7 @@ def release(job):
     audit = MECHANISM.audit(job, drawn.cells, plan.arrays)
     assert [check.reason for check in audit.checks if check.verdict != "pass"] == []
     told = audit.model_dump_json() + plan.guarantee.model_dump_json() + json.dumps(drawn.memo)
-    assert "secret" not in told and "matter" not in told
+    assert "saffron" not in told and "matcha" not in told
     return drawn.cells["items"].to_pylist(), drawn.memo, audit
 
 
@@ -219,7 +219,7 @@ def test_a_later_release_keeps_the_same_twins_and_the_new_rows_show_nothing():
 
 def test_removing_rows_alone_does_not_block():
     first, memo, _ = release(job_of(CELLS, 4))
-    kept = [row for row, cell in enumerate(first) if "secret" not in cell or "matter" in cell]
+    kept = [row for row, cell in enumerate(first) if "saffron" not in cell or "matcha" in cell]
     kept = sorted({*range(100, 900), *(set(range(900)) - set(kept))})
     remaining = [first[row] for row in kept]
     assert release(following([CELLS[row] for row in kept], remaining, memo, 4))[0] == remaining
@@ -237,7 +237,7 @@ def test_what_earlier_releases_gave_away_blocks():
 
 
 def test_a_rule_that_is_strong_in_the_new_rows_alone_is_hidden_there():
-    old = ["i00 secret"] * 300
+    old = ["i00 saffron"] * 300
     cells, _, _ = release(following(old + CELLS, old, {}, 1))
     assert SECRET not in strong_rules(old + CELLS) and SECRET not in strong_rules(cells[300:])
 
@@ -281,23 +281,23 @@ def test_fixed_width_baskets_keep_one_item_of_each_attribute():
         ({"support": 0.01}, "count of rows"),
         ({"confidence": 60}, "less than or equal to 1"),
         ({"hide": []}, "at least one rule"),
-        ({"hide": [{"if": ["secret"], "than": ["x"]}]}, "rule 1 with just if and then"),
-        ({"hide": [{"if": ["secret"], "then": ["secret"]}]}, "rule 1 has an item on both"),
-        ({"hide": [{"if": "secret", "then": ["x"]}]}, "the if of rule 1 must list"),
-        ({"hide": [{"if": ["secret"], "then": ["matter"]}] * 2}, "rule 2 repeats rule 1"),
-        ({"hide": [{"if": ["secret"], "then": ["mater"]}]}, "one of the items of rule 1"),
+        ({"hide": [{"if": ["saffron"], "than": ["x"]}]}, "rule 1 with just if and then"),
+        ({"hide": [{"if": ["saffron"], "then": ["saffron"]}]}, "rule 1 has an item on both"),
+        ({"hide": [{"if": "saffron", "then": ["x"]}]}, "the if of rule 1 must list"),
+        ({"hide": [{"if": ["saffron"], "then": ["matcha"]}] * 2}, "rule 2 repeats rule 1"),
+        ({"hide": [{"if": ["saffron"], "then": ["macha"]}]}, "one of the items of rule 1"),
     ],
 )
 def test_mistakes_are_named_without_quoting_an_item(changes, complaint):
     with pytest.raises(InputError, match=complaint) as caught:
         protect(pd.DataFrame({"items": CELLS}), mechanism="rules", rules=section(1, **changes))
-    assert "secret" not in str(caught.value)
+    assert "saffron" not in str(caught.value)
 
 
 def test_the_attack_on_another_tools_release_ranks_the_zone():
     """Both rules are in the zone, but only the hidden one is a single row short."""
-    original = ["secret matter"] * 70 + ["x y"] * 590 + ["x"] * 410
-    released = ["secret matter"] * 59 + original[70:]
+    original = ["saffron matcha"] * 70 + ["x y"] * 590 + ["x"] * 410
+    released = ["saffron matcha"] * 59 + original[70:]
 
     def verdicts(k, rules=(SECRET,)):
         tables = pa.table({"items": original}), pa.table({"items": released})
