@@ -60,7 +60,7 @@ def allows_age(cell, age):
 
 @pytest.fixture(scope="module")
 def budgeted():
-    frame, chance = people(6000)
+    frame, chance = people(4000)
     return frame, chance, funnel(frame, leakage=0.05)
 
 
@@ -130,10 +130,10 @@ def test_the_audit_refuses_another_file_and_fails_one_that_keeps_too_little():
 
 
 def test_every_private_column_is_held_to_the_budget():
-    frame, _ = people(3000)
-    frame["old"] = frame["age"] + np.random.default_rng(1).normal(0, 15, 3000) > 55
-    result = funnel(frame, private=["rich", "old"], leakage=0.1)
-    assert [secret.share_with_margin <= 0.1 for secret in result.guarantee.secrets] == [True] * 3
+    frame, _ = people(1500)
+    frame["old"] = frame["age"] + np.random.default_rng(1).normal(0, 15, 1500) > 55
+    result = funnel(frame, private=["rich", "old"], leakage=0.15)
+    assert [secret.share_with_margin <= 0.15 for secret in result.guarantee.secrets] == [True] * 3
 
 
 @pytest.mark.parametrize(

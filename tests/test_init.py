@@ -118,8 +118,9 @@ def test_odd_names_stay_text_and_the_source_is_found_from_another_folder():
 def test_a_file_without_a_header(capsys):
     frame = census(400).drop(columns="record")
     assert init(frame, "--private", "income", header=False) == 2
-    assert "--names" in capsys.readouterr().err
-    assert init(frame, "--private", "income", "--names", *frame.columns, header=False) == 0
+    assert "--read names=" in capsys.readouterr().err
+    names = f"names={','.join(frame.columns)}"
+    assert init(frame, "--private", "income", "--read", names, header=False) == 0
     assert as_a_run_sees_it()[1].num_rows == 400
 
 

@@ -3,13 +3,13 @@
 import os
 import re
 import shlex
-import tomllib
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from hideflow.cli.output import emit
+from hideflow.cli.reading import add_read_arguments, read_options
 from hideflow.errors import InputError
 
 MAX_NAME = 60
@@ -31,15 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DATA", help="the table, such as people.csv")
     columns("--private", "the columns that nobody should be able to infer", required=True)
     columns("--public", "release these columns and no others (default: all that look safe)")
-    columns("--names", "names for all the columns, in a file that has no header")
-    parser.add_argument(
-        "--read",
-        type=_setting,
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="a key of the policy's [read] section, such as sheet=2 (repeatable)",
-    )
+    add_read_arguments(parser)
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="the policy (default: DATA's name, .toml)"
     )
@@ -65,8 +57,7 @@ def main(options: Namespace) -> int:
     from hideflow.profile.source import read_source
     from hideflow.profile.writing import policy_text
 
-    names = {"names": options.names} if options.names else {}
-    source = read_source(data, dict(options.read) | names)
+    source = read_source(data, read_options(options))
     proposal = propose(source, options.private, options.public)
     text = policy_text(proposal, source, name, _seen_from(output, data))
     with output.open("w" if options.force else "x", encoding="utf-8") as file:
@@ -92,13 +83,3 @@ def _seen_from(policy: Path, data: Path) -> str:
         if relative.parts.count("..") <= MAX_CLIMB and not str(relative).startswith("~"):
             return relative.as_posix()
     return located.as_posix()
-
-
-def _setting(text: str) -> tuple[str, object]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise ArgumentTypeError("write KEY=VALUE, such as encoding=windows-1252")
-    parsed: object = value
-    with suppress(tomllib.TOMLDecodeError):
-        parsed = tomllib.loads(f"value = {value}")["value"]
-    return key, [value] if key == "missing" and not isinstance(parsed, list) else parsed

@@ -61,7 +61,8 @@ def _merge(joint: Floats, blocks: Ints, room: float, rule: int) -> tuple[Ints, F
     terms, alive = np.zeros((slots, 3)), np.zeros(slots, np.bool_)
     score, partner = np.full(slots, NO_PARTNER), np.zeros(slots, np.int64)
     member, work = np.arange(slots), np.empty(BATCH * (joint.shape[1] + 1))
-    groups = cells, terms, block, alive
+    live = np.arange(symbols)  # the groups that exist, in order
+    groups = cells, terms, block, live
     for group in range(symbols):
         _open(group, cells, terms, alive)
         score[group], partner[group] = _scan(group, groups, work, room, rule)
@@ -70,7 +71,10 @@ def _merge(joint: Floats, blocks: Ints, room: float, rule: int) -> tuple[Ints, F
     done = 0
     while True:
         new = symbols + done
-        a = np.argmax(score[:new])
+        a = live[0]
+        for group in live[: symbols - done]:
+            if score[group] > score[a]:
+                a = group
         promised = score[a]
         if promised == NO_PARTNER:
             return pairs[:done], gains[:done], costs[:done]
@@ -85,7 +89,11 @@ def _merge(joint: Floats, blocks: Ints, room: float, rule: int) -> tuple[Ints, F
         room -= costs[done]
         done += 1
         alive[a] = alive[b] = False
-        score[a] = score[b] = NO_PARTNER
+        left = 0
+        for group in live[: symbols - done + 1]:
+            live[left] = group
+            left += alive[group]
+        live[left] = new
         for s in range(cells.shape[1]):
             cells[new, s] = cells[a, s] + cells[b, s]
         block[new], member[new] = block[a], member[a]
@@ -114,18 +122,18 @@ def _effect(a: int, b: int, cells: Floats, terms: Floats) -> tuple[float, float]
 
 @kernel
 def _scan(
-    a: int, groups: tuple[Floats, Floats, Ints, Flags], work: Floats, room: float, rule: int
+    a: int, groups: tuple[Floats, Floats, Ints, Ints], work: Floats, room: float, rule: int
 ) -> tuple[float, int]:
     """`_effect` for all of a group's pairs, in batches whose logarithms are taken together."""
-    cells, terms, block, alive = groups
+    cells, terms, block, live = groups
     values, others = cells.shape[1], np.empty(BATCH, np.int64)
-    best, partner, b = NO_PARTNER, 0, 0
-    while b < a:
+    best, partner, place = NO_PARTNER, 0, 0
+    while live[place] < a:
         count = 0
-        while b < a and count < BATCH:
-            others[count] = b
-            count += alive[b] & (block[b] == block[a])
-            b += 1
+        while live[place] < a and count < BATCH:
+            others[count] = live[place]
+            count += block[live[place]] == block[a]
+            place += 1
         for s in range(values):
             for k in range(count):
                 work[s * count + k] = cells[a, s] + cells[others[k], s]

@@ -1,6 +1,5 @@
 """A file as a policy would read it, with the [read] keys that this takes."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,17 +27,17 @@ class Source:
     on_names: str = ""  # where the names came from, if not from the file or the user
 
 
-def read_source(path: Path, settings: Mapping[str, object]) -> Source:
-    read, on_names = dict(settings), ""
+def read_source(path: Path, options: ReadOptions) -> Source:
+    read, on_names = options.model_dump(exclude_defaults=True), ""
     try:
-        table = read_table(path, parse(ReadOptions, read))
+        table = read_table(path, options)
     except NoHeaderError:
         read["header"] = False
         table = read_table(path, parse(ReadOptions, read))
     if read.get("header") is False and "names" not in read:
         on_names = (
             f"{path.name} has no header, so its columns are called column1 to "
-            f"column{table.num_columns}. To name them, list the names after --names."
+            f"column{table.num_columns}. To name them, add --read names=age,sex,..."
         )
     if "missing" not in read and any(map(_has_unknown, table.columns)):
         read["missing"] = [UNKNOWN]

@@ -103,7 +103,7 @@ def _read(proposal: Proposal, source: Source) -> Iterator[str]:
     own = {name: keys for name, keys in source.spellings.items() if name in proposal.rules}
     if source.read or own:
         yield "[read]"
-    yield from _comment(source.on_names and "To name the columns, run init again with --names.")
+    yield from _comment(source.on_names and "To name the columns, run init with --read names=...")
     for key, value in source.read.items():
         if key == "names" and isinstance(value, list):
             yield from ("names = [", *_listed(value), "]")
