@@ -7,6 +7,7 @@ from hideflow.errors import BlockedError, HideflowError, InputError
 
 if TYPE_CHECKING:
     from hideflow.blind.matrices import solve_marginal, solve_prior_free
+    from hideflow.foreign.frames import audit_release
     from hideflow.frames import protect
     from hideflow.funnel.matrices import solve_funnel
     from hideflow.solve.matrices import hamming, solve_joint
@@ -15,6 +16,7 @@ __all__ = [
     "BlockedError",
     "HideflowError",
     "InputError",
+    "audit_release",
     "hamming",
     "protect",
     "solve_funnel",
@@ -25,6 +27,7 @@ __all__ = [
 
 # Loaded on first use, so that the command line starts at once.
 _HOMES = {
+    "audit_release": "hideflow.foreign.frames",
     "protect": "hideflow.frames",
     "hamming": "hideflow.solve.matrices",
     "solve_funnel": "hideflow.funnel.matrices",

@@ -111,7 +111,7 @@ def test_stages_are_cached_by_content(workspace, tmp_path):
         def caching():
             snapshot = step((False, False))
             step((True, True), leakage=0.2)
-            step((True, False), columns={"x": {"type": "number"}})
+            step((False, False), columns={"x": {"type": "number"}})
             snapshot.unlink()
             step((False, True))
             snapshot.chmod(0o600)

@@ -14,6 +14,8 @@ INTERRUPTED = 130
 SELF_DESCRIBING = {
     "init": "profile a table, and write a commented policy for it",
     "curve": "show the trade-off between leakage and distortion, to choose a budget from",
+    "audit": "attack a release that any tool made",
+    "rules": "list the association rules in baskets or a table, or their cloak zone",
     "patterns": "list the emerging patterns between the classes of a table",
 }
 

@@ -43,7 +43,7 @@ class Examined:
     audit: Audit
     notes: list[str]  # on how the two tables were read
     job: Job  # of the rows that were released
-    shown: pa.Table
+    shown: pa.Table | None
 
 
 def audit_table(

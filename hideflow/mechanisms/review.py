@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from hideflow.arrays import Arrays
 from hideflow.attacks import denoising, singling
+from hideflow.attacks.isolation import isolation_attack
 from hideflow.attacks.results import Audit
 from hideflow.mechanisms.interface import Mechanism
 from hideflow.table.job import Job
@@ -23,6 +24,10 @@ def completed(audit: Audit, job: Job, shown: pa.Table) -> Audit:
         audit.singling = singling.single_out(job.table, shown)
         audit.checks += singling.checks(audit.singling, job.protection.isolation)
         audit.exhibits.append(singling.exhibit(audit.singling))
+    if job.protection.rules and job.protection.mechanism != "rules":
+        checks, exhibits = isolation_attack(job.cells, shown, job.protection.rules)
+        audit.checks += checks
+        audit.exhibits += exhibits
     if job.protection.utility.target:
         audit = with_model(audit, job, shown, job.protection.utility)
     return audit
