@@ -27,11 +27,12 @@ def most_exposed(guess: Guess, secret: Secret, table: Encoded) -> Exposed:
     groups = [g for column in columns for g in _groups(column, beliefs, gains, table.persons)]
     # By the lower limit, or the smallest groups would lead by chance.
     groups.sort(key=lambda group: -group.share.low)
+    groups = [group for group in groups[:MOST_GROUPS] if group.share.low > 0]
     odds = beliefs / (1 - beliefs)
     return Exposed(
         secret=secret.name,
         attacker=guess.attacker,
-        groups=[group for group in groups[:MOST_GROUPS] if group.share.low > 0],
+        groups=sorted(groups, key=lambda group: -group.share.value),
         raised_before=np.mean(odds[1] >= ODDS_FACTOR * odds[0]),
         raised=np.mean(odds[2] >= ODDS_FACTOR * odds[0]),
     )

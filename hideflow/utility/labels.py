@@ -7,7 +7,7 @@ from hideflow.arrays import Floats
 from hideflow.table.bins import bin_labels
 from hideflow.table.column import Column
 
-LEAST_DIGITS = 3
+LEAST_DIGITS = 5
 
 
 class Label(BaseModel):
@@ -24,8 +24,8 @@ def label_of(column: Column, code: int) -> Label:
 
 
 def range_labels(column: Column, edges: Floats) -> list[Label]:
-    """Edges that were cut from the data are someone's values, so fractions are rounded."""
-    if not column.rule.edges and (edges % 1).any():
+    """Long fractions are rounded, as far as keeps them apart."""
+    if (edges % 1).any():
         roundings = ([float(f"{e:.{n}g}") for e in edges] for n in range(LEAST_DIGITS, 18))
         edges = np.array(next(found for found in roundings if len(set(found)) == len(edges)))
     return [Label(text=text) for text in bin_labels(edges, column.rule.kind)]
