@@ -130,14 +130,14 @@ def test_the_model_is_never_tested_on_a_person_whom_it_saw():
 
 
 def test_a_set_tells_the_model_no_more_than_its_members():
-    frame = pd.DataFrame({"x": np.tile(list("abcd"), 500), "y": np.tile([0, 0, 1, 1], 500)})
+    x = np.arange(2000) % 100
+    frame = pd.DataFrame({"x": x, "y": x % 2})
 
     def score(cells):
         return score_model(job_for(frame), table(frame.assign(x=cells)), "y").released.value
 
-    assert score(np.tile(["{a, b}", "{a, b}", "{c, d}", "{c, d}"], 500)) == 1
-    # With four values a blind model is far off by luck, in either direction, in each fold.
-    assert score("*") < 0.9 and score([f"token {n}" for n in range(2000)]) < 0.9
+    assert score(np.where(x % 2, "odd", "even")) == 1
+    assert score("*") < 0.6 and score([f"token {n}" for n in range(2000)]) < 0.6
 
 
 def test_the_gate_passes_only_when_the_whole_interval_is_high_enough():

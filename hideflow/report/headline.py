@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from hideflow.attacks.results import Audit, Cost, Prior
 from hideflow.attacks.scores import Score
 from hideflow.guarantee import Guarantee
+from hideflow.policy.protection import BASKET_COLUMN
 from hideflow.report.markup import percent
 
 MOST_CELLS = 0.5
@@ -67,10 +68,15 @@ def opening(audit: Audit, guarantee: Guarantee | None, file: str = "this release
     )
 
 
+def units(cost: Cost) -> str:
+    baskets = [column.column for column in cost.columns] == [BASKET_COLUMN]
+    return "items" if baskets else "public cells"
+
+
 def _changed(cost: Cost) -> str:
     binning = ", apart from binning" * any(column.binning_error for column in cost.columns)
     if not cost.cells_changed:
         return f"no cell changed{binning}"
     # Noise moves every number a little, so the count alone would mislead.
     far = f", for a distortion of {percent(cost.distortion)}" * (cost.cells_changed > MOST_CELLS)
-    return f"{percent(cost.cells_changed)} of the public cells changed{binning}{far}"
+    return f"{percent(cost.cells_changed)} of the {units(cost)} changed{binning}{far}"

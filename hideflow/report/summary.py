@@ -3,7 +3,7 @@
 from hideflow.attacks.results import RARE_ROWS, Audit, Cost
 from hideflow.gate import Decision
 from hideflow.guarantee import Guarantee
-from hideflow.report.headline import Best, Standing, standings
+from hideflow.report.headline import Best, Standing, standings, units
 
 
 def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> list[str]:
@@ -114,7 +114,7 @@ def _cost(audit: Audit, passed: bool) -> list[str]:
     shift = max((column.histogram_shift for column in cost.columns), default=0)
     moved = f" No histogram moved by more than {shift:.1%}." * traded
     return [
-        f"Cost: {cost.cells_changed:.1%} of the public cells changed, in {cost.rows_changed:.1%} "
+        f"Cost: {cost.cells_changed:.1%} of the {units(cost)} changed, in {cost.rows_changed:.1%} "
         f"of the rows (distortion {cost.distortion:.4f}).{moved}",
         *_binning(cost),
     ]

@@ -25,7 +25,7 @@ ENOUGH_TESTED = 5_000
 MOST_TRAINED = 50_000
 MOST_CLASSES = 20  # the rarer values count as one
 ROUNDS = 40
-SETTINGS = {"max_depth": 4, "eta": 0.2, "lambda": 10, "min_child_weight": 5, "nthread": 1}
+SETTINGS = {"max_depth": 4, "eta": 0.2, "lambda": 10, "nthread": 1}
 
 
 @dataclass(frozen=True)
