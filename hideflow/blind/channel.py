@@ -34,6 +34,10 @@ class Channel:
         return np.asarray(np.maximum(1 - self.direct.sum(axis=1), 0))
 
     @property
+    def diagonal(self) -> Floats:
+        return np.asarray(self.direct.diagonal() + self.redrawn * self.pool)
+
+    @property
     def least_chance(self) -> float:
         """No entry is below this."""
         return float(self.direct.min() + self.redrawn.min() * self.pool.min())

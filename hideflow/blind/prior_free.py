@@ -15,6 +15,7 @@ from scipy.optimize import brentq
 from hideflow.arrays import Floats
 from hideflow.blind.channel import Channel
 from hideflow.blind.column import Domain, response_keep, response_leakage
+from hideflow.blind.contraction import contraction
 from hideflow.blind.goal import Goal, Solution
 from hideflow.compiled import one_blas_thread
 
@@ -27,6 +28,21 @@ class RecordChannel:
 
     keep: float
     columns: tuple[Channel, ...]
+
+    @property
+    def leakage(self) -> float:
+        """A proved limit on η, from the chances alone."""
+        if all(
+            not column.direct.count_nonzero() and _is_response(column) for column in self.columns
+        ):
+            return response_leakage(self.keep, _records([len(c.pool) for c in self.columns]))
+        apart = [
+            response_leakage(column.direct.max(), len(column.pool))
+            if _is_response(column)
+            else contraction(column.toarray())
+            for column in self.columns
+        ]
+        return 1 - (1 - self.keep) * math.prod(1 - leakage for leakage in apart)
 
     def toarray(self) -> Floats:
         """Over all records, with the last column changing fastest."""
@@ -60,8 +76,7 @@ def solve_record(domains: Sequence[Domain], weights: Floats, goal: Goal) -> Solu
 
 def whole_record(domains: Sequence[Domain], weights: Floats, goal: Goal) -> Solution[RecordChannel]:
     """Randomized response on the product of the domains."""
-    log_records = sum(math.log(domain.size) for domain in domains)
-    records = math.exp(min(log_records, 500))
+    records = _records([domain.size for domain in domains])
     scattered = float(weights @ [domain.scattered for domain in domains])
     if goal.distortion is None:
         keep = float(response_keep(goal.leakage or 0, records))
@@ -71,6 +86,17 @@ def whole_record(domains: Sequence[Domain], weights: Floats, goal: Goal) -> Solu
     mapping, distortion = RecordChannel(keep, even), (1 - keep) * scattered
     epsilon = _epsilon(mapping, 0.0)
     return Solution(mapping, response_leakage(keep, records), 0.0, distortion, 0.0, epsilon)
+
+
+def _records(sizes: list[int]) -> float:
+    return float(min(math.prod(sizes), 10**200))
+
+
+def _is_response(channel: Channel) -> bool:
+    """Whether it keeps every value with the same chance, and else draws evenly."""
+    keeps = channel.direct.diagonal()
+    is_diagonal = channel.direct.count_nonzero() == np.count_nonzero(keeps)
+    return bool(is_diagonal and not np.ptp(keeps) and not np.ptp(channel.pool))
 
 
 def _mixed(domains: Sequence[Domain], weights: Floats, goal: Goal) -> Solution[RecordChannel]:

@@ -19,11 +19,15 @@ def batch_distribution(table: Encoded, new: Flags) -> Floats:
     """
     if new.all() or not new.any():
         return table.p_x
-    labels = new.astype(np.int64)
+    tilted = table.p_x * np.maximum(telling_apart(table, new), 1e-3 * new.mean())
+    return np.asarray(tilted / tilted.sum())
+
+
+def telling_apart(table: Encoded, marked: Flags) -> Floats:
+    """For each tuple, a model's chance that a row of it is one of the marked."""
+    labels = marked.astype(np.int64)
     design = design_matrix(table.released, table.tuples, labels)
     sample = Sample(design, table.symbols, labels, folds_by_person(table, seed=3))
     fit = cross_fit(sample, TREE_DEPTH)
     weighing = calibrate([sample.held_out(fit.linear), sample.held_out(fit.trees)], labels)
-    tilt = weighing.chances([fit.linear.mean(axis=0), fit.trees.mean(axis=0)])[:, 1]
-    tilted = table.p_x * np.maximum(tilt, 1e-3 * new.mean())
-    return np.asarray(tilted / tilted.sum())
+    return weighing.chances([fit.linear.mean(axis=0), fit.trees.mean(axis=0)])[:, 1]

@@ -55,7 +55,7 @@ def estimate(table: Encoded) -> Estimate:
         design_matrix(table.released, table.tuples, table.labels),
         np.arange(len(table.tuples)),
     )
-    folds = folds_by_tuple(table, table.symbols, seed=0)
+    folds = folds_by_tuple(table, seed=0)
     sample = Sample(design, table.symbols, table.labels, folds[table.symbols])
     fit = cross_fit(sample, TREE_DEPTH)
     weighing = calibrate([sample.held_out(fit.linear), sample.held_out(fit.trees)], table.labels)

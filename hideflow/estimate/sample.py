@@ -38,8 +38,10 @@ def folds_by_person(table: Encoded, seed: int) -> Ints:
     return deal_folds(int(table.persons.max()) + 1, seed)[table.persons]
 
 
-def folds_by_tuple(table: Encoded, symbols: Ints, seed: int) -> Ints:
-    """A fold for each symbol: that of its first person, whose rare tuples thus stay together."""
-    if table.person_ids is None:
-        return deal_folds(int(symbols.max()) + 1, seed)
-    return folds_by_person(table, seed)[np.unique(symbols, return_index=True)[1]]
+def folds_by_tuple(table: Encoded, seed: int) -> Ints:
+    """A fold for each tuple: that of its first person, whose rare tuples thus stay together."""
+    folds = deal_folds(len(table.tuples), seed)
+    if table.person_ids is not None:
+        occurring, first = np.unique(table.symbols, return_index=True)
+        folds[occurring] = folds_by_person(table, seed)[first]
+    return folds
