@@ -33,6 +33,7 @@ from hideflow.tasks.publish import (
     withhold,
 )
 from hideflow.tasks.record import record_end
+from hideflow.tasks.reference import ARTIFACT, with_snapshot
 from hideflow.tasks.regime import choose_regime
 from hideflow.tasks.release import release
 from hideflow.tasks.solve import solve
@@ -66,6 +67,7 @@ def _run(run: Run, policy: Policy, file: Path, draft: bool) -> tuple[RunResult, 
     run.keep("snapshot", ingested.snapshot, "source", "policy")
     run.save()
 
+    policy = with_snapshot(run, policy)
     validation = validate(workspace, ingested.snapshot, policy).value
     record = Record(
         created=datetime.now(UTC),
@@ -132,7 +134,7 @@ def build(workspace: Workspace, inputs: Inputs, policy: Policy, note: Callable[.
     """From the rows to an audited candidate. `note` gets each file's name, digest and parents."""
     policy = with_edges(policy, inputs.terms.edges)
     estimated = estimate(workspace, inputs.table, policy, without_reason(inputs.regime)).value
-    note("estimate", estimated.sha256, "snapshot", "policy")
+    note("estimate", estimated.sha256, "snapshot", "policy", *[ARTIFACT] * bool(policy.reference))
     ledgers = [f"ledger of {known.release}" for known in inputs.earlier]
 
     def attempt(aim: Aim) -> Attempt[tuple[Candidate, Guarantee]]:

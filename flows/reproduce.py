@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from hideflow.flows.release import build
 from hideflow.tasks.history import earlier_in, reconcile
+from hideflow.tasks.reference import ARTIFACT, with_stored
 from hideflow.tasks.regime import choose_regime
 from hideflow.tasks.stage import discreet
 from hideflow.trail.chain import Trail
@@ -26,6 +27,9 @@ def reproduce_flow(workspace_folder: Path, number: int) -> Rebuilt:
         entry, rebuilt = trail.entry(number), Rebuilt(sha256={})
         snapshot = workspace.store.put_file(workspace.root / str(entry.artifact("snapshot").path))
         policy = stored_policy(workspace, entry)
+        if policy.reference:
+            sample = workspace.store.put_file(workspace.root / str(entry.artifact(ARTIFACT).path))
+            policy = with_stored(workspace, policy, sample)
         earlier = earlier_in(workspace, entry)
         regime, source = (
             choose_regime(workspace, snapshot, policy).value.regime,

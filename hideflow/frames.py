@@ -20,9 +20,10 @@ from hideflow.mechanisms.registry import mechanism_for
 from hideflow.mechanisms.review import review
 from hideflow.policy.budget import Aim
 from hideflow.policy.parsing import parse
-from hideflow.policy.protection import Protection
+from hideflow.policy.protection import ColumnRule, Protection
 from hideflow.policy.roles import check_roles
 from hideflow.report.summary import summarize
+from hideflow.sources.reference import wanted_of_reference
 from hideflow.table.encoded import MAX_UNBINNED
 from hideflow.table.job import Job
 from hideflow.table.shipping import ship
@@ -62,6 +63,7 @@ def protect(
     columns: Mapping[str, Mapping[str, Any]] | None = None,
     histograms: bool = True,
     solver: Literal["dual", "cvxpy"] = "dual",
+    reference: pd.DataFrame | None = None,
     key: bytes | None = None,
     **sections: Any,
 ) -> Protected:
@@ -70,7 +72,8 @@ def protect(
     The arguments are a policy's keys, such as `mechanism`, and its sections as dictionaries.
     Without `public`, every column with no other role is
     public. Dates, and numbers with over 20 values, are binned unless `columns` gives a type;
-    categorical columns and private whole numbers never are.
+    categorical columns and private whole numbers never are. A `reference` sample holds the private
+    columns, where the frame does not.
 
     Each call draws afresh unless it has the same `key` (32 secret bytes), data and arguments.
     Never share two draws of the same records: together they tell far more than either.
@@ -96,12 +99,15 @@ def protect(
         "budget": {"leakage": leakage, "distortion": distortion, "correlation": correlation},
         "columns": dict(columns or {}),
         "mapping": {"histograms": histograms, "solver": solver} | sections.pop("mapping", {}),
+        "reference": None if reference is None else {"source": "reference"},
     } | sections
     protection = parse(Protection, settings)
     check_roles(protection, list(frame.columns))
     cells = as_table(frame[[name for name in protection.used if name in frame]])
     protection = parse(Protection, settings | {"columns": _typed_rules(frame, cells, protection)})
     _validate(cells, protection)
+    if reference is not None:
+        protection = _with_reference(protection, reference)
 
     job = Job.first(cells, protection, key or secrets.token_bytes(KEY_BYTES))
     chosen = mechanism_for(protection, choose_regime(protection, cells))
@@ -117,7 +123,7 @@ def protect(
         raise BlockedError(decisions[-1].reason)
     plan, shipped = last.candidate
     summary = "\n".join(summarize(plan.guarantee, last.audit, decisions))
-    is_mapping = "indptr" in plan.arrays
+    is_mapping = "indptr" in plan.arrays and "pool" not in plan.arrays
     return Protected(
         _as_frame(shipped, frame),
         plan.guarantee,
@@ -127,6 +133,17 @@ def protect(
         as_sparse(plan.arrays) if is_mapping else None,
         job.table.listing().to_pandas() if is_mapping else None,
     )
+
+
+def _with_reference(protection: Protection, frame: pd.DataFrame) -> Protection:
+    assert protection.reference is not None
+    _check_names(frame)
+    check_roles(wanted_of_reference(protection), list(frame.columns))
+    cells = as_table(frame[[name for name in protection.used if name in frame]])
+    typed = _typed_rules(frame, cells, protection)
+    rules = {name: parse(ColumnRule, typed[name]) for name in protection.private}
+    held = protection.reference.holding(cells, protection.reference.source)
+    return protection.model_copy(update={"reference": held, "columns": protection.columns | rules})
 
 
 def as_names(names: Sequence[str]) -> list[str]:

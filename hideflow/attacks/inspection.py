@@ -40,7 +40,10 @@ def measure_cost(table: Encoded, shown: Ints) -> Cost:
 
 
 def _column_cost(column: Column, released: Ints) -> ColumnCost:
-    shift = np.bincount(column.codes + 1) - np.bincount(released + 1, minlength=column.size + 1)
+    bars = column.size + 1
+    shift = np.bincount(column.codes + 1, minlength=bars) - np.bincount(
+        released + 1, minlength=bars
+    )
     error = None
     if column.numbers is not None:
         placed = ~np.isnan(column.positions[column.codes])

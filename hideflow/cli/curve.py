@@ -16,6 +16,7 @@ from hideflow.policy.roles import Wanted
 from hideflow.progress import progress
 from hideflow.report.plot import write_plot
 from hideflow.sources import snapshot
+from hideflow.sources.reference import with_reference
 from hideflow.table.job import Job
 
 
@@ -40,6 +41,7 @@ def main(options: Namespace) -> int:
 
 def trace(policy: Policy) -> Curve:
     """For a first release of the source's rows."""
+    policy = with_reference(policy)
     wanted = Wanted.of(policy, typed=policy.format == "parquet")
     loaded = snapshot.load(policy.source, policy.read, wanted)
     for note in loaded.notes:

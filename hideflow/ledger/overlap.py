@@ -22,8 +22,11 @@ def weakened(ledger: Ledger, now: Terms) -> str | None:
     if before.lineage == now.lineage and before.method != now.method:
         return (
             f"{release} was made in the regime {before.method!r}, and this run would use "
-            f"{now.method!r}, whose guarantee is another. Restore the source as it was, or set "
-            f'knowledge = "{before.method}".'
+            f"{now.method!r}, whose guarantee is another. Restore the source as it was"
+        ) + (
+            " and [reference]."
+            if "reference" in (before.method, now.method)
+            else f', or set knowledge = "{before.method}".'
         )
     if before.lineage != now.lineage and not before.method == now.method == "joint":
         return (

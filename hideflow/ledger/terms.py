@@ -56,7 +56,7 @@ def terms_for(policy: Policy, source_sha256: str, regime: Regime | None) -> Term
     return Terms(
         name=policy.name,
         lineage=_digest(shape),
-        method=regime.name if regime else policy.mechanism,
+        method=regime.method if regime else policy.mechanism,
         demands=_digest(demands),
         id=policy.id,
         person=policy.person,

@@ -92,6 +92,8 @@ def load_policy(path: Path | str) -> Policy:
         for name, rule in policy.columns.items()
     }
     located: dict[str, object] = {"source": locate(policy.source), "columns": columns}
+    if sample := policy.reference:
+        located["reference"] = sample.model_copy(update={"source": locate(sample.source)})
     if policy.trigger:
         located["trigger"] = policy.trigger.model_copy(update={"path": locate(policy.trigger.path)})
     return policy.model_copy(update=located)

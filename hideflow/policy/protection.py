@@ -14,6 +14,7 @@ from hideflow.policy.isolation import Isolation
 from hideflow.policy.mapping import MappingOptions
 from hideflow.policy.noise import NoiseOptions
 from hideflow.policy.patterns import PatternOptions
+from hideflow.policy.reference import Reference
 from hideflow.policy.rules import Rules
 from hideflow.policy.section import Section, Share
 from hideflow.policy.utility import Utility
@@ -120,6 +121,7 @@ class Protection(Section):
     rules: Rules | None = None
     patterns: PatternOptions | None = None
     utility: Utility = Utility()
+    reference: Reference | None = None
 
     @property
     def has_baskets(self) -> bool:
@@ -185,7 +187,11 @@ class Protection(Section):
         if self.patterns:
             self.patterns.class_among(self.private, self.keep)
         self.utility.check_target([*self.public, *self.keep])
-        if self.knowledge == "joint" and not self.private:
+        if self.reference and (
+            self.mechanism != "mapping" or self.knowledge not in ("auto", "joint")
+        ):
+            raise ValueError('[reference] is for mechanism = "mapping" with knowledge = "joint"')
+        if (self.knowledge == "joint" or self.reference) and not self.private:
             raise ValueError("name at least one column in private")
         return self
 

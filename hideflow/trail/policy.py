@@ -32,6 +32,8 @@ def record_policy(run: Run, policy: Policy) -> None:
     run.entry.name = policy.name
     settings = policy.model_dump(mode="json")
     settings["source"] = policy.source.name
+    if policy.reference:
+        settings["reference"]["source"] = policy.reference.source.name
     hierarchies = []
     for column, rule in policy.columns.items():
         if rule.hierarchy and rule.hierarchy.is_file():
