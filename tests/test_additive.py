@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy.special import entr
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
@@ -19,6 +20,7 @@ from hideflow.gate import decide
 from hideflow.mechanisms.additive import MECHANISM
 from hideflow.numeric.channel import Channel, Labels, Setting
 from hideflow.numeric.hiding import gaussian_nats, hide
+from hideflow.numeric.series import added_nats, curves
 from hideflow.policy.budget import Aim
 from hideflow.policy.parsing import parse
 from hideflow.policy.protection import Protection
@@ -86,6 +88,19 @@ def test_the_channel_leaks_what_it_computes():
         assert np.cov(output.noise.T) == pytest.approx(output.covariance, abs=0.05)
 
 
+def test_curves_measure_a_weak_dependence_and_find_none_in_noise():
+    random = np.random.default_rng(0)
+    numbers, lots = random.normal(size=(20_000, 6)), random.random(20_000)
+    chances = 0.5 + 0.2 * np.tanh(numbers[:, 0] ** 2 - 1)
+    truth = (
+        entr([chances.mean(), 1 - chances.mean()]).sum()
+        - entr([chances, 1 - chances]).sum(0).mean()
+    )
+    features, side = curves(numbers, 200), numbers[:, :0]
+    assert added_nats(features, side, (lots < chances) * 1) == pytest.approx(truth, rel=0.2)
+    assert added_nats(features, side, (lots < 0.5) * 1) == pytest.approx(0, abs=0.001)
+
+
 def test_the_least_noise_is_found_and_shaping_needs_less():
     frame = table(1500, 2).drop(columns="secret")
     frame["x2"] = frame.x0 + frame.x1
@@ -135,8 +150,9 @@ def test_a_records_own_secret_does_not_steer_its_release():
         MECHANISM.draw(job_for(each, private=["secret"]), plan).cells.to_pandas()
         for each in (frame, frame.assign(secret=frame.secret ^ (frame.index == 7)))
     )
-    assert first.loc[7].equals(second.loc[7])
-    assert not first.equals(second)
+    # The one offset that all rows share, against clipping, may move its last digit.
+    moved = (first - second).abs().max(axis=1)
+    assert moved[7] < 0.011 and moved.median() > 0.05
 
 
 @pytest.mark.parametrize("shape", ["optimal", "independent"])
@@ -163,7 +179,7 @@ def test_cells_keep_their_form_and_publish_no_extreme(shape):
     assert (data.age.min(), data.income.max() <= 300_000, data.debt.max()) == (16, True, 0)
     assert data.income.min() > frame.income.min()
     assert data.income.equals(data.income.round(2))
-    assert data.price.str.fullmatch(r"\d\.\d\d").all()
+    assert data.price.str.fullmatch(r"\d(\.\d\d?)?").all()
     assert data.day.between(frame.day.min(), frame.day.max()).all()
     assert (data.day == data.day.dt.normalize()).all()
     assert (data.days == 15).equals(frame.days == 15)

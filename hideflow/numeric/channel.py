@@ -106,7 +106,8 @@ class Channel:
         hidden = 1 - np.diag(self._passed(setting, 0))
         return float(self.sample_variances @ hidden / self.numbers.shape[1])
 
-    def __call__(self, setting: Setting) -> Output:
+    def __call__(self, setting: Setting, only: int | None = None) -> Output:
+        """With `only`, every row is changed as that fold's are: for study, never for release."""
         if not self.shaped:
             variance = _variance(setting)
             identity = np.eye(self.numbers.shape[1])
@@ -116,14 +117,15 @@ class Channel:
         covariance = (share - share**2) * np.eye(len(spreads))
         if self.secret is not None and np.isfinite(setting.nats):
             scale = np.sqrt(self.sample_variances)
+            folds = self.secret.folds if only is None else np.full(len(scores), only)
             covariance[:aimed, :aimed] = 0
-            for fold in range(FOLDS):
-                rows, passed = self.secret.folds == fold, self._passed(setting, fold)
+            for fold in range(FOLDS) if only is None else [only]:
+                rows, passed = folds == fold, self._passed(setting, fold)
                 shares, turn = np.linalg.eigh(passed)
                 root = turn * np.sqrt((shares - shares**2).clip(0)) @ turn.T
                 scores[rows, :aimed] = self.scores[rows, :aimed] / scale @ passed * scale
                 noise[rows, :aimed] = self.normals[rows, :aimed] @ root
-                covariance[:aimed, :aimed] += root @ root / FOLDS
+                covariance[:aimed, :aimed] += root @ root * rows.mean()
         colour = (self.axes * spreads).T
         centre = self.expected + scores @ self.axes.T
         return Output(centre, noise @ colour, colour.T @ covariance @ colour)

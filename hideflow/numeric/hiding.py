@@ -46,7 +46,7 @@ def hide(variances: Floats, correlations: Floats, nats: float) -> Floats:
         left = unexplained + (correlations.T @ dual) @ (span[:size].T @ correlations)
         # On the scale of correlations, the trade-off keeps a finite slope down to no leakage.
         leak = np.sqrt(max(-np.linalg.slogdet(left)[1] / 2 / unprotected, 1e-14))
-        excess = max(leak - np.sqrt(nats / unprotected), 0)
+        excess = leak - np.sqrt(nats / unprotected)
         pull = penalty * excess / leak / unprotected / 2
         weighted = costs[:, None] * dual
         value = np.vdot(weighted, span[:size]) + penalty * excess**2

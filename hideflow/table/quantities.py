@@ -5,6 +5,7 @@ import pyarrow.compute as pc
 
 from hideflow.errors import InputError
 from hideflow.policy.protection import ColumnRule, Protection
+from hideflow.policy.roles import presumed_numbers
 from hideflow.sources.values import as_text, try_numbers, type_advice
 
 ZERO_PADDED = r"^0\d+$"
@@ -13,8 +14,7 @@ ZERO_PADDED = r"^0\d+$"
 def public_rule(protection: Protection, name: str, cells: pa.Array) -> ColumnRule:
     """Noise is for numbers, so it needs no type for them. A code such as 00123 is none."""
     rule = protection.rule(name)
-    undecided = rule.type is None and rule.kind == "category" and rule.distance is None
-    if protection.mechanism != "noise" or not undecided or rule.domain or rule.hierarchy:
+    if not presumed_numbers(protection.model_copy(update={"public": [name]})):
         return rule
     unreadable, present = try_numbers(cells, "number")[1], len(cells) - cells.null_count
     padded = pc.any(pc.match_substring_regex(as_text(cells), ZERO_PADDED)).as_py()

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Floats
-from hideflow.attacks import outside
+from hideflow.attacks import labelled, outside
+from hideflow.attacks.evidence import Guess, Sight
 from hideflow.attacks.judging import judge
+from hideflow.attacks.pairs import with_pairs
 from hideflow.attacks.reconstruction import Reconstruction, attack
 from hideflow.attacks.results import Audit, Cost, Finding
 from hideflow.guarantee import Check, Verdict
 from hideflow.mechanisms.additive.columns import Numbers
-from hideflow.mechanisms.additive.cost import measure_cost
+from hideflow.mechanisms.additive.cost import column_exhibit, measure_cost
 from hideflow.mechanisms.additive.side import side_features
 from hideflow.numeric.filters import Original
 from hideflow.numeric.moments import filled
@@ -23,7 +24,6 @@ from hideflow.sources.values import try_numbers
 from hideflow.table.job import Job
 
 COLUMN_PART = 0.5  # of the stated error, which no single column may fall under
-REHEARSED_ATTACKERS = 4
 
 
 class Auditor:
@@ -47,8 +47,13 @@ class Auditor:
         return [found, later], filtered
 
     def rehearse(self, shown: pa.Table, filtered: Floats) -> list[Finding]:
-        """The audit's main attackers."""
-        guesses = islice(outside.guesses(self.job, shown, filtered=filtered), REHEARSED_ATTACKERS)
+        """The audit's main attackers, spared the work of attacking the original too."""
+        view = outside._view(self.job.table.released, shown, filtered)
+        sight = Sight(self.job, view, view, None)
+        learner = labelled.learner(sight, view, labelled.context_of(sight), by_tuple=False)
+        chances = [learner.sample.held_out(each) for each in (learner.linear, learner.counted)]
+        chances.append(with_pairs(self.job.table, view, learner))
+        guesses = [Guess("rehearsal", each, each) for each in chances]
         nothing = Cost(distortion=0, cells_changed=0, rows_changed=0, columns=[])
         return judge(guesses, self.job.table, self.job.past, nothing).findings
 
@@ -74,6 +79,7 @@ def audit(job: Job, shown: pa.Table, noise: Floats) -> Audit:
     result = outside.audit(job, shown, filtered=filtered)
     result.cost = measure_cost(job, numbers, shown)
     result.reconstruction = found[0]
+    result.exhibits.append(column_exhibit(numbers, shown, found[0].columns))
     if least := job.protection.noise.reconstruction:
         for each, rows in zip(found, ("", " in the new rows"), strict=False):
             result.checks += _checks(each, least, rows)

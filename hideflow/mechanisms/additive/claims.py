@@ -11,6 +11,7 @@ LIMITS = (
     "are Gaussian; measured ones hold for the attackers that were tried, and a better one may "
     "exist. This is neither anonymization nor differential privacy."
 )
+USUAL_BUDGET = 0.05  # sets the precision of the margin where the policy has no leakage budget
 _METHODS = {
     "optimal": "Numbers were drawn towards their expected values and given correlated noise. "
     "Means are about right. Variances are too small.",
@@ -67,12 +68,17 @@ def guarantee(tuner: Tuner, setting: Setting) -> Guarantee:
     )
     if job.table.secrets:
         claimed.secrets = tuner.exposure.leakages(channel, setting)
+        curved = tuner.exposure.curved(tuner.noisy, setting, tuner.limit or USUAL_BUDGET)
+        for secret, taken, added in zip(
+            claimed.secrets, tuner.exposure.taken(channel), curved, strict=False
+        ):
+            secret.share_with_margin = min(max(secret.share_with_margin, float(taken + added)), 1)
         worst = max(claimed.secrets, key=lambda secret: secret.share)
         claimed.leakage, claimed.leakage_bits = worst.share, worst.bits
         claimed.unprotected_bits = worst.unprotected_bits
         text = (
-            f"The leakage of {worst.share:.3f} assumes that the numbers are Gaussian, and real "
-            "ones can leak more, so the audit decides."
+            f"The share of {worst.share:.3f} assumes that the numbers are Gaussian. Real ones can "
+            "leak more: the margin allows for smooth departures from that, and the audit decides."
         )
         claims = [Claim(name="gaussian_leakage", value=worst.share, basis="computed", text=text)]
         claimed.claims = [*claims, *claimed.claims]

@@ -6,7 +6,9 @@ import pyarrow as pa
 from hideflow.arrays import Floats
 from hideflow.attacks import inspection
 from hideflow.attacks.results import Cost
+from hideflow.guarantee import Exhibit
 from hideflow.mechanisms.additive.columns import Numbers
+from hideflow.numeric.moments import Units
 from hideflow.table.job import Job
 
 
@@ -31,6 +33,27 @@ def measure_cost(job: Job, numbers: Numbers, shown: pa.Table) -> Cost:
         cells_changed=changed.mean(),
         rows_changed=changed.any(axis=1).mean(),
         columns=cost.columns,
+    )
+
+
+def column_exhibit(numbers: Numbers, shown: pa.Table, errors: dict[str, float]) -> Exhibit:
+    before, after = (numbers.units.standard(each) for each in (numbers.values, numbers.read(shown)))
+    units, changes = Units.of(after), np.ma.masked_invalid(after - before) ** 2
+    figures = zip(
+        np.sqrt(changes.mean(axis=0).filled(0)),
+        errors.values(),
+        units.centre,
+        units.spread,
+        strict=True,
+    )
+    return Exhibit(
+        title="Noise in each column",
+        basis="measured",
+        text=["Figures are in standard deviations of the original column."],
+        header=["Column", "Typical change", "Attacker's error", "Shift in mean", "Spread"],
+        rows=[
+            [name, *(f"{x:.3f}" for x in row)] for name, row in zip(errors, figures, strict=True)
+        ],
     )
 
 

@@ -1,4 +1,4 @@
-"""What the numbers leak if they are Gaussian, on top of what the other columns leak."""
+"""What the numbers leak in the population, on top of what the other columns leak."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,11 +8,16 @@ import numpy as np
 from hideflow.arrays import Floats
 from hideflow.guarantee import Leakage
 from hideflow.information import NATS_PER_BIT, entropy
+from hideflow.mechanisms.additive.noisy import NoisyTable
 from hideflow.mechanisms.interface import Plan
 from hideflow.numeric.channel import FOLDS, Channel, Setting
+from hideflow.numeric.series import added_nats, curves
 from hideflow.table.encoded import Encoded
 
 DOUBT_PART = 0.4  # of the budget that the categories leave
+CURVE_ERROR = 0.2  # of the budget
+CURVE_ROWS = 20_000
+MOST_CURVES = 400
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,31 @@ class Exposure:
 
     def doubt(self, channel: Channel, setting: Setting) -> Floats:
         return self._doubt_per_axis * channel.freedom(setting)
+
+    def curved(self, noisy: NoisyTable, setting: Setting, budget: float) -> Floats:
+        """What the numbers add by any smooth dependence, for one who can tell the folds apart."""
+        table = self.table
+        rows = np.unique(table.persons, return_index=True)[1]
+        rows = rows[:: 1 + len(rows) // CURVE_ROWS]
+        # With p curves, the estimate has a standard error of √(2 p) / 2n nats for each value.
+        free = np.array([max(len(counts) - 1, 1) for counts in self._counts])
+        precise = ((CURVE_ERROR * budget / self._doubt_per_axis) ** 2 * free / 2).min()
+        most = int(min(precise, len(rows) / 5, MOST_CURVES))
+        side, by_fold = noisy.channel.side[rows], []
+        secrets = [secret.of_label[table.labels[rows]] for secret in table.all_secrets]
+        for released in noisy.by_fold(setting):
+            features = curves(released[rows], most)
+            by_fold.append(
+                [
+                    added_nats(features[known], side[known], values[known]) if known.any() else 0
+                    for values, known in ((values, values >= 0) for values in secrets)
+                ]
+            )
+        return self._share(np.mean(by_fold, axis=0)) + self.doubt(noisy.channel, setting)
+
+    def taken(self, channel: Channel) -> Floats:
+        """What the other columns leak by themselves, with its margin."""
+        return np.array([each.share_with_margin for each in self.leakages(channel, Setting(1.0))])
 
     def leakages(self, channel: Channel, setting: Setting) -> list[Leakage]:
         side = self._share(np.mean([each.side_nats for each in channel.dependences], axis=0))

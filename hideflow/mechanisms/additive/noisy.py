@@ -1,5 +1,6 @@
 """A table's release at any setting of the noise, as it would ship."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from hideflow.arrays import Floats, Ints
 from hideflow.mechanisms.additive.categories import Discrete
 from hideflow.mechanisms.additive.columns import ORDINARY, Numbers
 from hideflow.mechanisms.additive.side import side_features
-from hideflow.numeric.channel import FOLDS, Channel, Labels, Setting
+from hideflow.numeric.channel import FOLDS, Channel, Labels, Output, Setting
 from hideflow.numeric.gaps import impute
 from hideflow.table.bins import as_floats
 from hideflow.table.job import Job
@@ -48,16 +49,23 @@ class NoisyTable:
 
     def draw(self, setting: Setting) -> Draw:
         if self._last is None or self._last[0] != setting:
-            self._last = setting, self._draw(setting)
+            self._last = setting, self._draw(self.channel(setting))
         return self._last[1]
+
+    def by_fold(self, setting: Setting) -> Iterator[Floats]:
+        """The whole table as each fold's channel would release it."""
+        if self.channel.shaped and np.isfinite(setting.nats):
+            yield from (self._draw(self.channel(setting, fold)).values for fold in range(FOLDS))
+        else:
+            yield self.draw(setting).values
 
     def cells(self, values: Floats) -> pa.Table:
         states, names = self.discrete.states, self.numbers.names
         cells = {n: self.numbers.cells(j, values[:, j], states[:, j]) for j, n in enumerate(names)}
         return pa.table(cells | self.discrete.categories)
 
-    def _draw(self, setting: Setting) -> Draw:
-        numbers, output = self.numbers, self.channel(setting)
+    def _draw(self, output: Output) -> Draw:
+        numbers = self.numbers
         centres = numbers.units.natural(output.centre / self.stretch)
         scales = numbers.units.spread[numbers.varying] / self.stretch
         covariance = np.zeros((len(numbers.columns),) * 2)

@@ -31,6 +31,7 @@ ALL_HIDDEN = 0.5  # the level at which no direction that is known to carry the s
 BLUR_BEGINS = 0.4
 ERROR_ROOM = 1.01  # so that a later release of the same rows does not miss by a hair
 LEAKAGE_ROOM = 0.96  # for the audit's other attackers
+CURVE_ROOM = 0.75  # for what the curves cannot express
 ZERO_DOUBT = 0.025  # the most doubt that a budget of 0 may leave
 HIDING_PART = 0.75  # of the squared error that is asked, where no budget says how much to hide
 
@@ -59,7 +60,7 @@ class Tuner:
             level = BLUR_BEGINS * _most(lambda x: HIDING_PART * error**2 - spent(x))
         floor = self._for_error(level, error / aim.allowance) if error else 0.0
         if aim.leakage is not None:
-            level = self._by_attack(level, floor, aim.leakage)
+            level = self._by_attack(self._by_curves(level, floor), floor, aim.leakage)
         elif aim.distortion is not None and self.job.table.secrets:
             most, first = aim.distortion, level
             spare = cache(lambda x: 1 - self.distortion(self._at(x, floor)) / max(most, 1e-12))
@@ -104,6 +105,19 @@ class Tuner:
         found = least(slack, 0, ALL_HIDDEN / 2, close=0.02, tries=12)
         # The formula can overstate what kept columns leak, so the attackers have the last word.
         return ALL_HIDDEN if found is None else found
+
+    def _by_curves(self, start: float, floor: float) -> float:
+        """The least level at which no smooth dependence takes the numbers over their part."""
+        channel, limit = self.noisy.channel, self.limit or 0
+        allowed = max(limit - self.exposure.taken(channel).max(), limit / 4)
+
+        def slack(level: float) -> float:
+            share = self.exposure.curved(self.noisy, self._at(level, floor), allowed).max()
+            progress.debug("noise level %.3f: curves tell %.3f", level, share)
+            return float(1 - np.sqrt(max(share, 0) / (CURVE_ROOM * allowed)))
+
+        found = least(slack, start, 0.04, close=0.04, tries=7)
+        return start if found is None else found  # what even pure noise shows is chance
 
     def _by_attack(self, start: float, floor: float, budget: float) -> float:
         if not self.job.past.drawn.any():
