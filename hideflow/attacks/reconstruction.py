@@ -93,7 +93,7 @@ def attack(
             found.append(
                 Recovery(attacker=name, error=error, k=k, lower_bound=low, upper_bound=high)
             )
-    varying = [names[j] if names else str(j) for j in np.flatnonzero(original.units.spread)]
+    varying = [names[int(j)] if names else str(j) for j in np.flatnonzero(original.units.spread)]
     result = Reconstruction(
         attackers=found,
         noise_known=noise is not None,

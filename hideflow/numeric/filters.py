@@ -51,8 +51,8 @@ class Filters:
         varies = spread > 0
         if noise is not None:
             noise = noise[np.ix_(varies, varies)] / spread[varies] / spread[varies, None]
-        self.gappy = ~np.isfinite(released).all(axis=0)[varies]
-        self.complete = bool(np.isfinite(original.values).all(axis=0)[varies].all())
+        self.gappy = ~np.asarray(np.isfinite(released).all(axis=0))[varies]
+        self.complete = bool(np.isfinite(original.values)[:, varies].all())
         self.pair = Pair.of(
             (filled(original.truth(rows)), filled(self._seen(rows))) for rows in self.blocks
         )

@@ -42,4 +42,5 @@ def _unexplained(features: Floats, targets: Floats) -> Floats:
     features, targets = features - features.mean(axis=0), targets - targets.mean(axis=0)
     sizes, axes = principal_axes(features.T @ features)
     explained = (axes / np.sqrt(sizes)).T @ (features.T @ targets)
-    return (targets.T @ targets - explained.T @ explained) / max(len(targets) - 1 - len(sizes), 1)
+    freedom = max(len(targets) - 1 - len(sizes), 1)
+    return np.asarray((targets.T @ targets - explained.T @ explained) / freedom)

@@ -109,7 +109,7 @@ def spectral_attack(
     found = []
     for k in (spectrum.rank(1), spectrum.rank(2)):
         basis = spectrum.vectors[:, :k]
-        squares = max(total - np.vdot(basis, gained @ basis), 0) + offset @ offset
+        squares = np.maximum(total - np.vdot(basis, gained @ basis), 0) + offset @ offset
         found.append(Filtered(k, float(np.sqrt(squares / total)), *error_bounds(pair, k)))
     return found
 

@@ -69,7 +69,7 @@ class Auditor:
                 clues.append(filled(try_numbers(held.cells, kind)[0] - released[:, j])[:, None])
         if table.person_ids is not None and (self.job.protection.release_id or past.release_id):
             totals = deterministic(table.persons).T @ filled(self.numbers.units.standard(released))
-            clues.append((totals / np.bincount(table.persons)[:, None])[table.persons])
+            clues.append((np.asarray(totals) / np.bincount(table.persons)[:, None])[table.persons])
         return np.hstack(clues)
 
 
