@@ -4,6 +4,7 @@ Ask for the lowest share first. Going up from there takes about three rounds a p
 down leaves the prices behind.
 """
 
+from hideflow.arrays import SparseMatrix
 from hideflow.compiled import one_blas_thread
 from hideflow.solve.anneal import COOLING, FIRST_TEMPERATURE, assess
 from hideflow.solve.certificate import Certificate, certify
@@ -15,8 +16,9 @@ from hideflow.solve.scan import Scanner
 from hideflow.solve.solution import Goal, Solution
 
 WINDOW = 9.0
-FIRST_ROUNDS = 40
-LATER_ROUNDS = 15
+MAX_ROUNDS = 40
+STUCK = 8.0  # times the smoothing's part of the gap; Newton is then faster in the warm
+WARMEST = 0.06  # of a column's change
 BARRIER = 0.003  # of the temperature
 SMALL_DISTORTION = 0.15  # of a column's change; below it the gap is absolute
 
@@ -33,7 +35,7 @@ class Frontier:
         """A mapping that leaks about this share, with its own figures and a certified bound."""
         problem, dual, goal = self._problem, self._dual, Goal(share=share)
         with one_blas_thread():
-            for _ in range(LATER_ROUNDS if self._proofs else FIRST_ROUNDS):
+            for rounds in range(MAX_ROUNDS):
                 temperature = self._temperature
                 smoothing = Smoothing.towards(problem, share, temperature, BARRIER * temperature)
                 start = self._point
@@ -50,8 +52,15 @@ class Frontier:
                 allowed, blur = self._tolerance * scale, response.smoothing_gap
                 if blur > 0.6 * allowed and gap < 3 * blur:
                     self._temperature *= max(COOLING, (0.5 * allowed / blur) ** 0.5)
+                elif rounds and gap > max(STUCK * blur, 3 * allowed):
+                    warmest = max(WARMEST * problem.distance.unit, temperature)
+                    self._temperature = min(temperature / COOLING, warmest)
                 if gap <= allowed and abs(standing.excess) <= allowed:
-                    break
-        mapping = dual.mapping(edges, response)
-        mended = mend(problem, mapping) if problem.caps else None
-        return certify(problem, mapping if mended is None else mended, proof)
+                    found = self._mended(dual.mapping(edges, response), proof)
+                    if not problem.caps or found.distortion - found.distortion_bound <= allowed:
+                        return found
+        return self._mended(dual.mapping(edges, response), proof)
+
+    def _mended(self, mapping: SparseMatrix, proof: Certificate) -> Solution:
+        mended = mend(self._problem, mapping) if self._problem.caps else None
+        return certify(self._problem, mapping if mended is None else mended, proof)
