@@ -13,10 +13,14 @@ import pytest
 from selenium import webdriver
 
 from hideflow.attacks import outside
+from hideflow.attacks.results import Audit
 from hideflow.census import census
 from hideflow.cli import main
 from hideflow.curve import Curve, Point, Series
 from hideflow.errors import InputError
+from hideflow.gate import decide
+from hideflow.guarantee import Check, Claim
+from hideflow.policy.budget import Budget
 from hideflow.policy.file import load_policy
 from hideflow.policy.protection import Protection
 from hideflow.report.headline import opening
@@ -137,6 +141,10 @@ def visit(browser, page):
     return browser.execute_script("return document.body.innerText")
 
 
+def opening_of(html):
+    return re.search(r'class="opening">(.*)</p>', html)[1]
+
+
 def record_of(page):
     return Record.model_validate_json(page.with_suffix(".json").read_bytes())
 
@@ -172,7 +180,7 @@ def test_the_opening_gives_the_strongest_strangers_figures(runs):
     before = max(finding.unprotected.accuracy.value for finding in strangers)
     after = max(finding.released.accuracy.value for finding in strangers)
     guessing = people()[SECRET].value_counts(normalize=True).max()
-    sentence = re.search(r'class="opening">(.*)</p>', runs["draft"].read_text())[1]
+    sentence = opening_of(runs["draft"].read_text())
     expected = [f"{share:.1%}" for share in (before, after, guessing, audit.cost.cells_changed)]
     assert re.findall(r"[\d.]+%", sentence) == expected
 
@@ -240,6 +248,21 @@ def test_another_tools_release_gets_a_page_with_or_without_secrets(browser, tmp_
     assert opening(audit, None) in text and "Matched by order." in text and "Lineage" not in text
     assert ("An attacker could tell 'income'" in text) == bool(private)
     assert any(line.startswith("Cost: 100.0%") for line in summarize_audit(audit, None))
+
+
+def test_a_failed_audit_opens_with_its_fault_and_not_with_the_mechanisms_claim(runs):
+    record, policy = record_of(runs["draft"]), load_policy(runs["folder"] / "policy.toml")
+    result = record.result
+    result.guarantee.claims = [Claim(name="k", value=1, basis="proved", text="All is hidden.")]
+
+    def sentence(verdict):
+        check = Check(name="rules", verdict=verdict, reason="The file was mined.")
+        result.audit = Audit(cost=result.audit.cost, checks=[check])
+        result.decisions = [decide(result.audit, Budget())]
+        return opening_of(run_page("draft", "c", record, policy, Entry(kind="draft"), Extras()))
+
+    assert sentence("pass").startswith("All is hidden (proved). In this release, ")
+    assert sentence("fail").startswith("The file was mined. In this release, ")
 
 
 def test_a_plot_is_an_svg_with_each_point_in_its_place(tmp_path):

@@ -53,12 +53,14 @@ def most_exposed_secret(audit: Audit) -> Standing | None:
 
 
 def opening(audit: Audit, guarantee: Guarantee | None, file: str = "this release") -> str:
+    """Give the guarantee only if its audit passed."""
     cost = _changed(audit.cost)
     if (worst := most_exposed_secret(audit)) is None:
-        claims = guarantee.claims if guarantee else []
-        told = f"{claims[0].text} ({claims[0].basis})." if claims else ""
-        told = told.replace(". (", " (") or "No attacker was tested against a private column."
-        return f"{told} In {file}, {cost}."
+        told = [check.reason for check in audit.checks if check.verdict != "pass"]
+        if guarantee:
+            told += [f"{c.text.removesuffix('.')} ({c.basis})." for c in guarantee.claims]
+        told.append("No attacker was tested against a private column.")
+        return f"{told[0]} In {file}, {cost}."
     subject = f"{'the bin of ' * worst.prior.binned}{worst.prior.secret!r}"
     return (
         f"An attacker could tell {subject}{', the most exposed,' * (len(audit.priors) > 1)} for "

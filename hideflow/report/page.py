@@ -101,11 +101,12 @@ def audit_page(
 def _render(report: _Report) -> str:
     audit, guarantee, curve = report.audit, report.guarantee, report.extras.curve
     file = "the withheld file" if report.status == "blocked" else "this release"
+    passed = bool(report.decisions) and report.decisions[-1].verdict == "pass"
     return render(
         "report.html",
         **vars(report),
         **dict(report.extras),
-        opening=audit and opening(audit, guarantee, file),
+        opening=audit and opening(audit, guarantee if passed else None, file),
         standings=standings(audit) if audit else [],
         worst=audit and most_exposed_secret(audit),
         leakage=audit and guarantee and guarantee.secrets and leakage_line(guarantee, audit),

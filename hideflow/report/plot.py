@@ -12,7 +12,7 @@ from hideflow.report.markup import render, ticks
 
 FILE_WIDTH = 720
 FILE_LETTERS = 90
-PHONE_LETTERS = 42  # SVG does not wrap text
+PHONE_LETTERS = 46  # SVG does not wrap text
 
 
 def write_plot(curve: Curve, path: Path, mark: Point | None = None) -> None:
