@@ -102,8 +102,11 @@ def on_the_population(kind):
 
     outcomes = []
     for output in (channel(setting, only=fold) for fold in range(5)):
-        gain = np.linalg.lstsq(channel.numbers, output.centre)[0]
-        outcomes.append(outcome(original @ gain, output.covariance))
+        stretch = tuner.noisy.stretch
+        inputs = np.column_stack([channel.numbers / stretch, np.ones(len(frame))])
+        gain = np.linalg.lstsq(inputs, output.centre / stretch)[0]
+        centre = original.clip(low, high) @ gain[:-1] + gain[-1]
+        outcomes.append(outcome(centre, output.covariance / np.outer(stretch, stretch)))
     share, distortion = np.mean(outcomes, axis=0)
     print(f"{kind}: default leaks {share:.3f} at distortion {distortion:.3f}")
     for variance in 2.0 ** np.arange(-1, 8):

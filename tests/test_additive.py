@@ -203,6 +203,14 @@ def test_the_digits_of_a_heaped_column_do_not_show_the_shift():
     assert abs(remainder.corr(pd.Series(other))) < 0.15
 
 
+def test_clipping_an_outlier_neither_passes_for_noise_nor_drowns_the_rest():
+    frame = table(300, 2).drop(columns="secret")
+    frame.loc[0] = 1.9e6
+    data = noisy(frame, noise={"reconstruction": 0.3})[1]
+    assert data.max(axis=None) <= 200
+    assert 0.85 < data.x0[1:].corr(frame.x0[1:]) < 0.96
+
+
 def test_more_columns_than_rows():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(40, 90)).round(3)).add_prefix("x")

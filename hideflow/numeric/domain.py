@@ -57,6 +57,8 @@ def _ceiling(values: Floats, persons: Ints, decimals: int) -> float:
     np.maximum.at(tops, persons, values)
     tops = np.sort(tops[np.isfinite(tops)])[::-1]
     extreme, common = tops[0], tops[min(CROWD - 1, (len(tops) - 1) // 2)]
+    # A wild value would set the scale of everyone's noise, and its size would show in the limit.
+    extreme = min(extreme, 2 * common - np.median(values))
     if extreme > common:
         for power in range(int(np.log10(max(abs(extreme), abs(common)))), -decimals - 1, -1):
             below = _round_down(extreme, power)

@@ -34,7 +34,8 @@ class Auditor:
 
     @cached_property
     def _original(self) -> Original:
-        return Original(self.numbers.values, self.job.table.persons)
+        """Within the ranges, or clipping one outlier would pass for protecting everyone."""
+        return Original(self.numbers.clipped, self.job.table.persons)
 
     def reconstruct(self, shown: pa.Table, noise: Floats) -> tuple[list[Reconstruction], Floats]:
         """Of all rows, and then of the new ones, which a recipient can tell from the rest."""
@@ -60,7 +61,7 @@ class Auditor:
     def _clues(self, shown: pa.Table, released: Floats) -> Floats:
         table, past, names = self.job.table, self.job.past, self.numbers.names
         others = [shown[c.name].combine_chunks() for c in table.released if c.name not in names]
-        clues = [side_features(others, past.batches[:, None])]
+        clues = [side_features(others, past.batches[:, None], np.arange(table.rows))]
         for held in past.held:  # an edited record's earlier draw, which averages with this one
             if held.name in names:
                 j = names.index(held.name)

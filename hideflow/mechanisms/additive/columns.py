@@ -41,7 +41,7 @@ class Numbers:
             states.append(np.where(ordinary, ORDINARY if enough else MISSING, state))
             values[:, j] = np.where(ordinary & enough, np.asarray(column.numbers), np.nan)
         numbers = cls(columns, np.column_stack(states), values, table.persons)
-        if not numbers.units.spread.any():
+        if not Units.of(numbers.clipped).spread.any():
             raise InputError(
                 "No public column of numbers varies among enough people for noise to protect it. "
                 'Add rows, or use mechanism = "mapping".'
@@ -68,6 +68,13 @@ class Numbers:
             low, high = (m if m is None else as_floats([m])[0] for m in (checks.min, checks.max))
             domains[j] = Domain.of(self.values[present, j], self.persons[present], low, high)
         return domains
+
+    @cached_property
+    def clipped(self) -> Floats:
+        clipped = self.values.copy()
+        for j, domain in self.domains.items():
+            clipped[:, j] = clipped[:, j].clip(domain.low, domain.high)
+        return clipped
 
     def read(self, cells: pa.Table) -> Floats:
         """These columns of any table, with NaN for what is missing or special."""

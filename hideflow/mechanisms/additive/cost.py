@@ -39,21 +39,15 @@ def measure_cost(job: Job, numbers: Numbers, shown: pa.Table) -> Cost:
 def column_exhibit(numbers: Numbers, shown: pa.Table, errors: dict[str, float]) -> Exhibit:
     before, after = (numbers.units.standard(each) for each in (numbers.values, numbers.read(shown)))
     units, changes = Units.of(after), np.ma.masked_invalid(after - before) ** 2
-    figures = zip(
-        np.sqrt(changes.mean(axis=0).filled(0)),
-        errors.values(),
-        units.centre,
-        units.spread,
-        strict=True,
-    )
+    names = [numbers.names[j] for j in numbers.varying]
+    typical, left = np.sqrt(changes.mean(axis=0).filled(0)), [errors.get(n, 1) for n in names]
+    figures = zip(names, typical, left, units.centre, units.spread, strict=True)
     return Exhibit(
         title="Noise in each column",
         basis="measured",
         text=["Figures are in standard deviations of the original column."],
         header=["Column", "Typical change", "Attacker's error", "Shift in mean", "Spread"],
-        rows=[
-            [name, *(f"{x:.3f}" for x in row)] for name, row in zip(errors, figures, strict=True)
-        ],
+        rows=[[name, *(f"{figure:.3f}" for figure in row)] for name, *row in figures],
     )
 
 

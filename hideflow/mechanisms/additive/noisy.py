@@ -14,6 +14,7 @@ from hideflow.mechanisms.additive.columns import ORDINARY, Numbers
 from hideflow.mechanisms.additive.side import side_features
 from hideflow.numeric.channel import FOLDS, Channel, Labels, Output, Setting
 from hideflow.numeric.gaps import impute
+from hideflow.numeric.moments import Units
 from hideflow.table.bins import as_floats
 from hideflow.table.job import Job
 
@@ -30,16 +31,17 @@ class Draw:
 class NoisyTable:
     def __init__(self, job: Job, numbers: Numbers, discrete: Discrete, rank: int | None) -> None:
         self.job, self.numbers, self.discrete = job, numbers, discrete
-        self.varying = [numbers.columns[j] for j in numbers.varying]
-        weights = np.array([column.rule.weight for column in self.varying])
-        self.stretch = np.sqrt(weights / weights.mean())
-        self.complete = impute(
-            numbers.units.standard(numbers.values), lambda j: job.uniforms(f"donor {j}")
-        )
+        # The channel sees values within their ranges, and scaled by their spread there.
+        weights = np.array([numbers.columns[j].rule.weight for j in numbers.varying])
+        within = numbers.units.standard(numbers.clipped)
+        inner = Units.of(within)
+        spread = np.where(inner.spread > 0, inner.spread, 1)
+        complete = impute((within - inner.centre) / spread, lambda j: job.uniforms(f"donor {j}"))
+        self.stretch = np.sqrt(weights / weights.mean()) / spread
         kept = [column.cells for column in job.table.keep]
         self.channel = Channel(
-            self.complete * self.stretch,
-            side_features([*kept, *discrete.categories.values()], discrete.states),
+            (complete * spread + inner.centre) * self.stretch,
+            side_features([*kept, *discrete.categories.values()], discrete.states, numbers.persons),
             self._labels(),
             lambda j: self._normals(f"noise {j}"),
             shaped=job.protection.noise.shape == "optimal",
