@@ -69,3 +69,19 @@ def test_an_explosion_is_refused_with_a_support_that_works():
     with pytest.raises(ExplosionError, match="Raise it to 6 or more"):
         mine(rows, 2)
     assert len(mine(rows, 6)) == 7
+
+
+@pytest.mark.parametrize("longest", [None, 2])
+def test_many_rare_items_equal_brute_force_by_class(longest):
+    """So many items that each gets a problem of its own."""
+    random = np.random.default_rng(0)
+    baskets = [sorted({*(random.integers(0, 600, 3) // [1, 1, 200]).tolist()}) for _ in range(900)]
+    baskets += [[0, 1, 7, 8, 9]] * 3
+    classes = np.arange(len(baskets)) % 2
+    counters = [count_subsets(baskets[group::2]) for group in range(2)]
+    found = mine(Transactions.from_lists(baskets), [2, 3], classes, longest)
+    assert dict(zip(found.tuples(), found.class_counts.tolist(), strict=True)) == {
+        subset: [counters[0][subset], counters[1][subset]]
+        for subset in count_subsets(baskets)
+        if (counters[0][subset] >= 2 or counters[1][subset] >= 3) and len(subset) <= (longest or 5)
+    }

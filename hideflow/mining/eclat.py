@@ -1,8 +1,5 @@
-"""The search for frequent itemsets.
-
-Each item in turn, with the items more frequent than it, is a small problem of its own: only the
-rows that hold it count, so their bitsets are short even in sparse data. Within it the search is
-Zaki's Eclat. An item that all of a set's rows hold is never intersected: it doubles the subtree.
+"""Zaki's Eclat over bitsets of rows. An item that all of a set's rows hold is never intersected:
+it doubles the subtree.
 
 The result is a tree. A node's row holds its parent, the item that it adds and its counts by class.
 """
@@ -20,91 +17,7 @@ DEEPEST = 64
 
 
 @kernel
-def search(
-    starts: Ints,
-    items: Ints,
-    item_count: int,
-    class_starts: Ints,
-    support: Ints,
-    longest: int,
-    tree: NDArray[np.int32],
-) -> int:
-    """Fill `tree` and return its size, or EXPLODED. Rows are sorted by class."""
-    classes = len(support)
-    counts = np.zeros((item_count, classes), np.int64)
-    for group in range(classes):
-        for entry in range(starts[class_starts[group]], starts[class_starts[group + 1]]):
-            counts[items[entry], group] += 1
-    frequent = np.flatnonzero((counts >= support).sum(axis=1))
-    totals = counts.sum(axis=1)
-    ranked = frequent[np.argsort(-totals[frequent], kind="mergesort")]
-
-    cursor = np.full(item_count, -1)
-    filled = 0
-    for item in ranked:
-        cursor[item] = filled
-        filled += totals[item]
-    holders = np.empty(filled, np.int32)
-    for row in range(len(starts) - 1):
-        for item in items[starts[row] : starts[row + 1]]:
-            if cursor[item] >= 0:
-                holders[cursor[item]] = row
-                cursor[item] += 1
-
-    # Row r has met the ranks in seen[starts[r]:ends[r]], all more frequent than the current one.
-    seen, ends = np.empty(len(items), np.int32), starts[:-1].copy()
-    together = np.zeros((classes, len(ranked)), np.int64)
-    slots = np.empty(len(ranked), np.int64)
-    size = 0
-    for rank, item in enumerate(ranked):
-        if size == len(tree):
-            return EXPLODED
-        rows = holders[cursor[item] - totals[item] : cursor[item]]
-        bounds = np.zeros(classes + 1, np.int64)
-        together[:, :rank] = 0
-        first = 0
-        for group in range(classes):
-            bounds[group + 1] = bounds[group] + (counts[item, group] + 63) // 64
-            tally = together[group]
-            for row in rows[first : first + counts[item, group]]:
-                for entry in range(starts[row], ends[row]):
-                    tally[seen[entry]] += 1
-            first += counts[item, group]
-
-        # Rare partners come first, and the last slot collects the bits of all the others.
-        partners = np.empty(rank, np.int64)
-        found = 0
-        slots[:rank] = -1
-        for other in range(rank - 1, -1, -1):
-            for group in range(classes):
-                if together[group, other] >= support[group]:
-                    partners[found], slots[other] = ranked[other], found
-                    found += 1
-                    break
-        bits = np.zeros((found + 1, bounds[-1]), np.uint64)
-        first = 0
-        for group in range(classes):
-            for index in range(counts[item, group]):
-                row = rows[first + index]
-                if found:
-                    word, bit = bounds[group] + index // 64, np.uint64(1) << np.uint64(index % 64)
-                    for entry in range(starts[row], ends[row]):
-                        bits[slots[seen[entry]], word] |= bit
-                seen[ends[row]] = rank
-                ends[row] += 1
-            first += counts[item, group]
-
-        tree[size, PARENT], tree[size, ITEM] = -1, item
-        for group in range(classes):
-            tree[size, COUNTS + group] = counts[item, group]
-        size = _descend(bits, partners[:found], bounds, support, longest, tree, size)
-        if size == EXPLODED:
-            return EXPLODED
-    return size
-
-
-@kernel
-def _descend(
+def descend(
     bits: Words,
     partners: Ints,
     bounds: Ints,

@@ -11,6 +11,7 @@ from hideflow.arrays import Flags, Ints
 from hideflow.errors import InputError
 from hideflow.mining import eclat
 from hideflow.mining.lookup import Sets, build_slots, positions
+from hideflow.mining.search import search
 from hideflow.mining.transactions import Transactions
 
 MOST_ITEMSETS = 2_000_000
@@ -122,7 +123,7 @@ def _grow(
         least, class_starts = np.full(len(sizes), least), np.concatenate([[0], np.cumsum(sizes)])
         rows = rows.take(np.argsort(classes, kind="stable"))
     tree = np.empty((limit, eclat.COUNTS + len(least)), np.int32)
-    size = eclat.search(
+    size = search(
         rows.starts,
         rows.items,
         rows.item_count,
