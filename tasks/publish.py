@@ -115,9 +115,10 @@ def _report_files(account: Account, status: Status, id: str) -> dict[str, Path |
 def _candidate_files(
     workspace: Workspace, account: Account, candidate: Candidate, origin: Origin
 ) -> dict[str, Path | bytes]:
+    ranges = bin_ranges(account.policy, account.record, account.extras.figures)
     return {
         MAPPING_FILE: workspace.store.path(candidate.mapping),
         LEDGER_FILE: workspace.store.path(candidate.ledger),
-        BINS_FILE: json.dumps(bin_ranges(account.policy, account.extras.figures)).encode(),
+        BINS_FILE: json.dumps(ranges).encode(),
         ORIGIN_FILE: origin.model_dump_json().encode(),
     }

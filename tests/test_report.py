@@ -24,6 +24,7 @@ from hideflow.policy.budget import Budget
 from hideflow.policy.file import load_policy
 from hideflow.policy.protection import Protection
 from hideflow.report.headline import opening
+from hideflow.report.manifest import manifest
 from hideflow.report.markup import percent
 from hideflow.report.page import Extras, audit_page, run_page
 from hideflow.report.plot import write_plot
@@ -263,6 +264,19 @@ def test_a_failed_audit_opens_with_its_fault_and_not_with_the_mechanisms_claim(r
 
     assert sentence("pass").startswith("All is hidden (proved). In this release, ")
     assert sentence("fail").startswith("The file was mined. In this release, ")
+
+
+def test_a_guarantee_for_each_record_lets_nothing_measured_leave(runs):
+    record, policy = record_of(runs["draft"]), load_policy(runs["folder"] / "policy.toml")
+    record.result.guarantee.basis = "proved"
+
+    def told(regime):
+        record.result.regime.name = regime
+        text = json.dumps(manifest("0" * 64, policy, record))
+        return {key for key in ("changed", "measured", "proved", "bins") if f'"{key}"' in text}
+
+    assert told("joint") == {"changed", "measured", "proved", "bins"}
+    assert told("none") == {"proved", "bins"}
 
 
 def test_a_plot_is_an_svg_with_each_point_in_its_place(tmp_path):

@@ -48,6 +48,11 @@ def standings(audit: Audit) -> list[Standing]:
     ]
 
 
+def was_rehearsed(audit: Audit) -> bool:
+    """The released rows' secrets are unknown, so the attackers met a sample's rows instead."""
+    return any(check.name == "reference" for check in audit.checks)
+
+
 def most_exposed_secret(audit: Audit) -> Standing | None:
     return max(standings(audit), key=lambda standing: standing.after.share, default=None)
 
@@ -61,6 +66,7 @@ def opening(audit: Audit, guarantee: Guarantee | None, file: str = "this release
             told += [f"{c.text.removesuffix('.')} ({c.basis})." for c in guarantee.claims]
         told.append("No attacker was tested against a private column.")
         return f"{told[0]} In {file}, {cost}."
+    file = "a trial release of the reference sample" if was_rehearsed(audit) else file
     subject = f"{'the bin of ' * worst.prior.binned}{worst.prior.secret!r}"
     return (
         f"An attacker could tell {subject}{', the most exposed,' * (len(audit.priors) > 1)} for "

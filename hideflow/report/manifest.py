@@ -24,7 +24,8 @@ def manifest(sha256: str, protection: Protection, record: Record) -> dict[str, A
     discreet = protection.mechanism == "rules"
     costs = {} if discreet else {cost.column: cost for cost in result.audit.cost.columns}
     for name in protection.public:
-        columns.append({"name": name, "role": "public"} | _treatment(costs.get(name), protection))
+        treatment = _treatment(costs[name], protection, result) if name in costs else {}
+        columns.append({"name": name, "role": "public"} | treatment)
     columns += [{"name": name, "role": "keep"} for name in protection.keep]
     return {
         "format": FORMAT,
@@ -42,19 +43,25 @@ def manifest(sha256: str, protection: Protection, record: Record) -> dict[str, A
     } | result.guarantee.disclosed
 
 
-def bin_ranges(protection: Protection, figures: Figures) -> dict[str, list[str]]:
+def bin_ranges(protection: Protection, record: Record, figures: Figures) -> dict[str, list[str]]:
     """Those that are no one person's values: the policy's own, or cut at common values."""
-    ranges = {column.name: column.common_bins for column in figures.columns if column.common_bins}
+    measured = [] if _is_per_record(record.result) else figures.columns
+    ranges = {column.name: column.common_bins for column in measured if column.common_bins}
     for name in protection.public:
         if (rule := protection.rule(name)).edges:
             ranges[name] = bin_labels(as_floats(rule.edges), rule.kind)
     return ranges
 
 
-def _treatment(cost: ColumnCost | None, protection: Protection) -> dict[str, object]:
-    if cost is None:
-        return {}
-    described: dict[str, object] = {"changed": round(cost.changed, 4)}
+def _is_per_record(result: Result | None) -> bool:
+    """That guarantee holds for a table of one row, so nothing measured on the table may leave."""
+    return bool(result and result.regime and result.regime.name == "none")
+
+
+def _treatment(cost: ColumnCost, protection: Protection, result: Result) -> dict[str, object]:
+    described: dict[str, object] = {}
+    if not _is_per_record(result):
+        described |= {"changed": round(cost.changed, 4)}
     if cost.bins:
         described |= {"bins": cost.bins}
         if protection.mechanism == "mapping":
@@ -63,14 +70,15 @@ def _treatment(cost: ColumnCost | None, protection: Protection) -> dict[str, obj
 
 
 def _figures(protection: Protection, result: Result) -> dict[str, object]:
+    guarantee, budget = result.guarantee, protection.budget.model_dump(exclude_none=True)
+    leakage = {guarantee.basis: guarantee.leakage and round(guarantee.leakage, 5)}
+    if _is_per_record(result):
+        distortion = {guarantee.basis: guarantee.distortion}
+        return {"budget": budget, "leakage": leakage, "distortion": distortion}
     attacks = [found.released.share for found in result.audit.findings if found.gated]
     strongest = max(attacks, key=lambda share: share.high, default=())
-    leakage = result.guarantee.leakage
     return {
-        "budget": protection.budget.model_dump(exclude_none=True),
-        "leakage": {
-            result.guarantee.basis: leakage and round(leakage, 5),
-            "measured": {name: round(figure, 5) for name, figure in strongest},
-        },
+        "budget": budget,
+        "leakage": {**leakage, "measured": {name: round(figure, 5) for name, figure in strongest}},
         "distortion": {"measured": round(result.audit.cost.distortion, 5)},
     }

@@ -13,7 +13,7 @@ from hideflow.gate import Decision
 from hideflow.guarantee import Guarantee
 from hideflow.mechanisms.regime import Regime
 from hideflow.policy.protection import Protection
-from hideflow.report.headline import most_exposed_secret, opening, standings
+from hideflow.report.headline import most_exposed_secret, opening, was_rehearsed
 from hideflow.report.markup import render
 from hideflow.report.plot import inline_plot
 from hideflow.report.record import Record
@@ -107,7 +107,7 @@ def _render(report: _Report) -> str:
         **vars(report),
         **dict(report.extras),
         opening=audit and opening(audit, guarantee if passed else None, file),
-        standings=standings(audit) if audit else [],
+        rehearsed=audit and was_rehearsed(audit),
         worst=audit and most_exposed_secret(audit),
         leakage=audit and guarantee and guarantee.secrets and leakage_line(guarantee, audit),
         plot=curve and inline_plot(curve, _mark(curve, report, file.capitalize())),

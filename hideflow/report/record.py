@@ -43,6 +43,8 @@ class Record(BaseModel):
     def summary(self) -> list[str]:
         result, lines = self.result, [*self.intake.describe(), *self.notes]
         if result is not None:
+            if regime := result.regime:
+                lines.append(f"Regime: {regime.name}. {regime.reason}")
             lines += [""] * bool(lines)
             lines += summarize(result.guarantee, result.audit, result.decisions)
         told = result.decisions[-1].reason if result else ""

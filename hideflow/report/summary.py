@@ -3,7 +3,7 @@
 from hideflow.attacks.results import RARE_ROWS, Audit, Cost
 from hideflow.gate import Decision
 from hideflow.guarantee import Guarantee
-from hideflow.report.headline import Best, Standing, standings, units
+from hideflow.report.headline import Best, Standing, standings, units, was_rehearsed
 
 
 def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> list[str]:
@@ -53,8 +53,9 @@ def _secrets(audit: Audit) -> list[str]:
 def _secret(standing: Standing, audit: Audit) -> list[str]:
     prior = standing.prior
     subject = f"the bin of {prior.secret!r}, and no finer" if prior.binned else repr(prior.secret)
+    where = " on a trial release of the reference sample" * was_rehearsed(audit)
     lines = [
-        f"Guessing {subject} (measured; the best of {standing.attackers} attackers):",
+        f"Guessing {subject} (measured{where}; the best of {standing.attackers} attackers):",
         f"  with no data        right {prior.accuracy:.1%} of the time, AUC 0.500",
         f"  from the original   {_best(standing.before)}",
         f"  from the release    {_best(standing.after)}",
