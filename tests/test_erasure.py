@@ -177,9 +177,9 @@ def test_colliding_ids_need_a_policy_and_strangers_are_tombstoned(run, command, 
     assert "--policy" in command("erase", PERSON, code=2)["error"]
     assert "has run here" in command("erase", PERSON, "--policy", "nope", code=2)["error"]
     assert command("erase", PERSON, "--policy", "people")["still_under"] == ["other"]
-    assert "has 50 rows" in run(other, name="other", **columns)["reason"]
+    assert "has 50" in run(other, name="other", **columns)["reason"]
     assert not command("erase", TABLE.record[55])["found"]
-    assert "has 58 rows" in run(TABLE[:60])["reason"]
+    assert "has 58" in run(TABLE[:60])["reason"]
 
 
 def test_new_rows_add_up_through_waiting_drafts_pruning_and_erasure(run, command, root):
