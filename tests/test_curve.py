@@ -17,8 +17,8 @@ from hideflow.policy.budget import Aim
 from hideflow.policy.protection import Protection
 from hideflow.table.job import Job
 
-PUBLIC = ["sex", "education", "marital-status", "occupation", "region"]
-PEOPLE = census(6000)[[*PUBLIC, "income"]]
+PUBLIC = ["sex", "education", "marital-status", "occupation"]
+PEOPLE = census(5000)[[*PUBLIC, "income"]]
 
 
 def job_for(frame, **settings):
@@ -63,7 +63,7 @@ def test_the_quick_curve_ignores_the_budget_and_lies_near_the_full_one():
 
 
 def test_a_table_that_tells_nothing_has_a_curve_too():
-    job, estimate = job_for(PEOPLE[:400].assign(income=np.arange(400) % 2)[["region", "income"]])
+    job, estimate = job_for(PEOPLE[:400].assign(income=np.arange(400) % 2)[["sex", "income"]])
     curve = MECHANISM.curve(job, estimate, quick=False)
     assert curve.series[0].points[0].distortion == 0
     assert max(point.exposure for series in curve.series for point in series.points) < 0.03

@@ -9,7 +9,7 @@ from hideflow.arrays import Floats, SparseMatrix
 from hideflow.errors import InputError
 from hideflow.estimate.conditional import Estimate
 from hideflow.guarantee import Claim
-from hideflow.mechanisms.margin import rounded_up
+from hideflow.mechanisms.margin import MARGIN_FACTOR, rounded_up
 from hideflow.solve.hubs import choose_quotas
 from hideflow.solve.problem import Cap, Problem
 from hideflow.table.exposure import Capped, capped_values, known_groups
@@ -97,7 +97,7 @@ def _cap(problem: Problem, job: Job, estimate: Estimate, capped: Capped, allowan
     risks = problem.secrets[capped.secret][:, capped.value]
     errors = [secret.chances(other)[:, capped.value] - risks for other in estimate.alternatives()]
     doubt = np.sqrt(np.average(np.mean(np.square(errors), axis=0), weights=problem.p_x * risks))
-    margin = min(capped.audit_margin + doubt / 2, 0.75 * room)
+    margin = min(capped.audit_margin + MARGIN_FACTOR * doubt, 0.75 * room)
     return replace(cap, limit=floor + allowance * (room - margin))
 
 

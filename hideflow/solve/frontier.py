@@ -4,6 +4,8 @@ Ask for the lowest share first. Going up from there takes about three rounds a p
 down leaves the prices behind.
 """
 
+import numpy as np
+
 from hideflow.arrays import SparseMatrix
 from hideflow.compiled import one_blas_thread
 from hideflow.solve.anneal import COOLING, FIRST_TEMPERATURE, assess
@@ -15,7 +17,7 @@ from hideflow.solve.problem import Problem
 from hideflow.solve.scan import Scanner
 from hideflow.solve.solution import Goal, Solution
 
-WINDOW = 9.0
+WINDOW, WIDEST = 9.0, 40.0  # in temperatures
 MAX_ROUNDS = 40
 STUCK = 8.0  # times the smoothing's part of the gap; Newton is then faster in the warm
 WARMEST = 0.06  # of a column's change
@@ -34,15 +36,20 @@ class Frontier:
     def near(self, share: float) -> Solution:
         """A mapping that leaks about this share, with its own figures and a certified bound."""
         problem, dual, goal = self._problem, self._dual, Goal(share=share)
+        window, promised, blur = WINDOW, -np.inf, 0.0
         with one_blas_thread():
             for rounds in range(MAX_ROUNDS):
                 temperature = self._temperature
                 smoothing = Smoothing.towards(problem, share, temperature, BARRIER * temperature)
                 start = self._point
-                edges = self._scanner.cheapest(dual.features, start.prices, WINDOW * temperature)
+                edges = self._scanner.cheapest(dual.features, start.prices, window * temperature)
                 bound = dual.respond(start, edges, smoothing).bound
                 self._proofs.append(Certificate(problem, start.beta, bound))
+                # If the last steps profited from pairs that they could not see, look further.
+                misled = promised - bound - edges.slack > blur
+                window = float(np.clip(window * (1.4 if misled else 0.9), WINDOW, WIDEST))
                 self._point, response = self._newton.ascend(start, edges, smoothing, 1)
+                promised = response.bound
 
                 standing = assess(dual, goal, self._point, response, 1)
                 proof = max(self._proofs, key=lambda p: p.least_distortion(standing.share))
