@@ -21,7 +21,7 @@ PULL = 0.1  # the weight of the objective against that of the cone
 SIGN_WEIGHT = 3.0
 MEMORY = 10
 CHECK_EVERY = 10
-WORK = 3.6e11  # steps times the cube of the matrix's side; a count, so that results repeat
+WORK = 4.5e11  # steps times the cube of the matrix's side; a count, so that results repeat
 MAX_STEPS = 2000
 
 
