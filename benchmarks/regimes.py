@@ -4,6 +4,7 @@ Times are CPU seconds on one thread.
 """
 
 import time
+import warnings
 
 import cvxpy as cp
 import numpy as np
@@ -28,7 +29,8 @@ def clarabel(p_x, distance, distortion):
         cp.sum(w, axis=1) == 1,
         cp.sum(cp.multiply(p_x[:, None] * distance, w)) <= distortion,
     ]
-    return cp.Problem(cp.Minimize(t), constraints).solve(solver=cp.CLARABEL, max_threads=1)
+    with warnings.catch_warnings(action="ignore"):  # it doubts its last digits
+        return cp.Problem(cp.Minimize(t), constraints).solve(solver=cp.CLARABEL, max_threads=1)
 
 
 def against_clarabel(adult):

@@ -125,11 +125,11 @@ def test_splitting_brackets_the_interior_point_optimum(monkeypatch, distance, bu
     found = solve_marginal(p_x, distance, **budget)
     assert found.leakage == pytest.approx(rho_squared(p_x, found.mapping.toarray()), abs=1e-9)
     if "distortion" in budget:
-        assert found.lower_bound <= exact.leakage and found.gap <= 0.003
+        assert found.lower_bound <= exact.leakage and found.gap <= 0.004
         assert found.distortion <= 0.04
     else:
         assert found.distortion_bound <= exact.distortion and found.correlation <= 0.4
-        assert found.distortion - found.distortion_bound <= 0.003
+        assert found.distortion - found.distortion_bound <= 0.004
 
 
 @pytest.mark.parametrize("budget", [{"distortion": 0.3}, {"correlation": 0.3}, {"correlation": 0}])

@@ -16,8 +16,9 @@ from hideflow.blind.goal import Floor, Goal
 from hideflow.compiled import kernel
 
 MAX_STEPS = 80
-TO_BOUNDARY = 0.9
-LEAST_CENTRING = 0.05
+TO_BOUNDARY = 0.85
+LEAST_CENTRING = 0.1
+CORRECTIONS = 3
 
 
 class _Point(NamedTuple):
@@ -85,17 +86,23 @@ class _Newton:
         return Floor(root @ (tangent.min(axis=1) - z @ root) / price, np.trace(z) / price)
 
     def advance(self) -> _Point:
-        """One predictor-corrector step."""
+        """One predictor step, corrected for as long as that lengthens it."""
         at = self.at
         self._factor()
-        guess = self._direction(0 * at.s, 0 * at.b)
-        shrunk = at.moved(guess, min(at.reach(guess), 1)).barrier / at.barrier
-        aim = at.barrier * max(shrunk**2, LEAST_CENTRING)
-        second_order = self.z_inverse @ guess.z @ guess.s
-        step = self._direction(
-            aim * self.z_inverse - (second_order + second_order.T) / 2, aim - guess.b * guess.xi
-        )
-        return at.moved(step, min(TO_BOUNDARY * at.reach(step), 1))
+        step = self._direction(0 * at.s, 0 * at.b)
+        shrunk = at.moved(step, min(at.reach(step), 1)).barrier / at.barrier
+        aim, best, reach = at.barrier * max(shrunk**5, LEAST_CENTRING), step, 0.0
+        for _ in range(CORRECTIONS):
+            curve = self.z_inverse @ step.z @ step.s
+            step = self._direction(
+                aim * self.z_inverse - (curve + curve.T) / 2, aim - step.b * step.xi
+            )
+            if (further := at.reach(step)) <= reach:
+                break
+            best, reach = step, further
+            if TO_BOUNDARY * reach >= 1:
+                break
+        return at.moved(best, min(TO_BOUNDARY * reach, 1))
 
     def _gradient(self, z: Floats, e: Floats) -> Floats:
         pulled = z @ e

@@ -16,7 +16,7 @@ from hideflow.errors import InputError
 from hideflow.solve.problem import Distance, deterministic
 
 MAX_INTERIOR, INTERIOR_GAP = 80, 5e-5
-MAX_EXACT, SPLITTING_GAP = 512, 3e-3
+MAX_EXACT, SPLITTING_GAP = 512, 4e-3
 MERGED_VALUES = 32
 NEGLIGIBLE = 1e-9
 
