@@ -47,7 +47,7 @@ def report(name, problem, outcome, seconds=None):
     left = len(problem.patterns(outcome.rungs, problem.views[0]))
     took = "" if seconds is None else f"{seconds:5.1f} CPU s"
     print(
-        f"  {name:<34}{left} left  RD {outcome.distance:7.1f}  {outcome.cells:>7,} cells  "
+        f"  {name:<36}{left} left  RD {outcome.distance:7.1f}  {outcome.cells:>7,} cells  "
         f"{outcome.lost:>2} lost  {took}",
         flush=True,
     )
@@ -85,12 +85,12 @@ def main():
         patterns = problem.patterns(problem.ladders.feet, problem.views[0])
         print(f"Support {support:.0%}: {len(patterns)} patterns in {cells.num_rows:,} rows")
         for name, settings in {
-            "single-dimensional global, greedy": {"recoding": "single"},
-            "multidimensional global, greedy": {"recoding": "multidimensional"},
-            "local, greedy, plain RG": {"reduction": "plain"},
+            "single-dimensional global, greedy": {"recoding": "single", "search": "greedy"},
+            "multidimensional global, annealing": {"recoding": "multidimensional"},
+            "local, greedy, plain RG": {"reduction": "plain", "search": "greedy"},
         }.items():
-            other, (outcome,), took = search(job(support=support, search="greedy", **settings))
-            report(name, other, outcome, took)
+            other, found, took = search(job(support=support, **settings))
+            report(name, other, best_of(found), took)
         report("local, greedy", problem, outcomes[0])
         alone = min(outcomes[1:], key=lambda outcome: (outcome.distance, outcome.cells))
         report("local, best annealing run", problem, alone)

@@ -42,7 +42,7 @@ def _why(problem: Problem, left: Itemsets) -> str:
     ladders = problem.ladders
     columns = ladders.column_of[left.items]
     movable = np.isin(columns, [*ladders.movable, -1]) & (left.items >= 0)
-    if len(kept := left.take(~movable.any(axis=1))):
+    if len(kept := left.take(np.flatnonzero(~movable.any(axis=1)))):
         names = _columns(ladders, kept.tuples()[kept.lengths.argmin()])
         return (
             f"One lies wholly in kept columns ({names}), which cannot be generalized. "
