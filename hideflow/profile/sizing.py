@@ -4,7 +4,6 @@ import numpy as np
 
 from hideflow.arrays import Ints
 from hideflow.information import NATS_PER_BIT, entropy
-from hideflow.solve.joint import MAX_CELLS
 from hideflow.table.column import Column
 from hideflow.table.encoded import distinct_rows
 
@@ -26,9 +25,10 @@ def secrets(private: list[Column]) -> list[Ints]:
 
 
 def most_distinct_rows(private: list[Column]) -> int:
+    """A run's work grows with the private values too. A partly missing column counts twice."""
     values = sum(int(labels.max()) + 1 for labels in secrets(private))
-    # The solver's work also grows with the private values.
-    return min(COMFORTABLE_ROWS, MAX_CELLS // 8 // values)
+    values += sum(column.size - 1 for column in private if column.cells.null_count)
+    return int(round(COMFORTABLE_ROWS * (2 / values) ** 0.5, -3))
 
 
 def fitting(public: list[Column], limit: int) -> list[Column]:
