@@ -48,7 +48,8 @@ def run(task, seed=0):
     alone = np.append(after[after.sum(axis=1) == 1].sum(axis=0) / (after.sum(axis=0) + 1), 0)
     suspicion = alone[survey.zone.itemsets.items[survey.zone.whole]].max(axis=1)
     rankings = {"None": zone, **survey.rankings}
-    rankings["Most often alone in a row"] = survey.odds(suspicion == suspicion.max(initial=0))
+    rankings["(Most supersets in the zone)"] = survey.by_supersets
+    rankings["(Most often alone in a row)"] = survey.odds(suspicion == suspicion.max(initial=0))
     return figures, rankings
 
 
@@ -62,7 +63,7 @@ def compare(task, rules):
         for named in ("rule", "itemset"):
             rows = [{name: getattr(odds, named) for name, odds in r.items()} for _, r in runs]
             chances[f"K={k} names {named}"] = 100 * pd.DataFrame(rows).fillna(0).mean()
-        best = [max(odds.rule for name, odds in r.items() if "alone" not in name) for _, r in runs]
+        best = [max(odds.rule for name, odds in r.items() if "(" not in name) for _, r in runs]
         even = sum(b <= r["None"].rule for b, (_, r) in zip(best, runs, strict=True))
         print(
             f"K={k}: the best ranking names the rule with a mean chance of {np.mean(best):.1%}, "
@@ -80,7 +81,7 @@ def sweep(task):
     table = {}
     for k in [1, *(k for k in (2, 4, 8, 16, 32, 64) if k < most), most]:
         figures, rankings = run(replace(task, k=k))
-        best = max(odds.rule for name, odds in rankings.items() if "alone" not in name)
+        best = max(odds.rule for name, odds in rankings.items() if "(" not in name)
         table[k] = figures | {"best ranking %": 100 * best}
     print(pd.DataFrame(table).T.round(2).to_string())
 

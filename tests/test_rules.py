@@ -319,3 +319,11 @@ def test_enrons_zone_is_full_by_nature(shared_data):
     rules = Rules(support=20, confidence=0.7, hide=[{"if": [1], "then": [4]}])
     exhibits = isolation_attack(emails, emails, rules, baskets=True)[1]
     assert exhibits[1].text[0].startswith("The cloak zone holds 2,990 rules")
+
+
+def test_a_superset_that_falls_with_the_rule_does_not_point_to_it():
+    cells = [f"{cell} ubiquitous" if "saffron" in cell else cell for cell in CELLS]
+    hidden, _, _ = release(job_of(cells, 4))
+    assert {frozenset(x + y) for x, y in zone(hidden) if "saffron" in x + y} == {
+        frozenset(["saffron", "matcha"])
+    }

@@ -21,6 +21,7 @@ from hideflow.rules.catalog import Catalog, fixed_width, itemize
 from hideflow.rules.survey import Survey
 from hideflow.sources.baskets import COLUMN
 
+BY_SUPERSETS = "Most supersets in the zone"
 SPELLING = "Check its spelling with `hideflow rules`; in a table, an item is column=value."
 
 
@@ -29,7 +30,7 @@ def isolation_attack(
 ) -> tuple[list[Check], list[Exhibit]]:
     """Attack a release made in any way. Its rows may be in any order, and of any number."""
     attack = Isolation.of(original, released, section, None if baskets else released.column_names)
-    rankings = [attack.survey.odds(), *attack.survey.rankings.values()]
+    rankings = [attack.survey.odds(), attack.survey.by_supersets, *attack.survey.rankings.values()]
     checks = [
         *_known_items(original, section, baskets),
         *attack.checks(),
@@ -95,6 +96,7 @@ class Isolation:
     def exhibits(self) -> list[Exhibit]:
         survey, section = self.survey, self.section
         effects, zone = survey.side_effects(self.original), survey.odds()
+        rankings = {"None": zone, **survey.rankings, BY_SUPERSETS: survey.by_supersets}
         places = {number: self._place(rule) for rule, number in self.sensitive.items()}
         rules = Exhibit(
             title="Sensitive rules",
@@ -123,7 +125,7 @@ class Isolation:
             header=["Ranking", "Itemsets tied", "Names a hidden rule", "Names its items"],
             rows=[
                 [name, f"{odds.itemsets:,}", f"{odds.rule:.1%}", f"{odds.itemset:.1%}"]
-                for name, odds in ({"None": zone} | survey.rankings).items()
+                for name, odds in rankings.items()
             ],
         )
         return [rules, attack]

@@ -101,6 +101,12 @@ class RuleSet:
         """For each rule, how many rows hold all of it, its antecedent and its consequent."""
         return np.column_stack([self.joint, self.given, self.itemsets.counts[self.consequent]])
 
+    @property
+    def looks(self) -> Ints:
+        """Each rule's counts, and then the sizes of its two sides."""
+        sizes = self.itemsets.lengths[np.column_stack([self.antecedent, self.consequent])]
+        return np.hstack([self.counts, sizes])
+
     def take(self, chosen: Ints | Flags) -> "RuleSet":
         return RuleSet(self.itemsets, self.whole[chosen], self.antecedent[chosen])
 

@@ -9,18 +9,18 @@ import numpy as np
 
 from hideflow.arrays import Ints
 from hideflow.errors import BlockedError
-from hideflow.mining.association import Rule, RuleSet, mine_rules
+from hideflow.mining.association import Rule, RuleSet
 from hideflow.mining.itemsets import padded
 from hideflow.rules.blindage import Crowd, candidate_rules
 from hideflow.rules.edits import Chance
 from hideflow.rules.moves import Mover
 from hideflow.rules.spots import crowd_cost, exits, meeting_spots
+from hideflow.rules.sweep import sweep
 from hideflow.rules.task import Hidden, Task, Twins
 
 # With no distortion budget, blindage may change this share of the items, or this many if more.
 BLINDAGE_SHARE, BLINDAGE_EDITS = 0.1, 2000
 PLANNED_TWINS = 30  # a spot that suits so many suits more
-MOST_STRAYS, SWEEPS = 40, 6
 
 
 def hide(task: Task, chance: Chance) -> Hidden:
@@ -46,7 +46,7 @@ def hide(task: Task, chance: Chance) -> Hidden:
         pool.cache_clear()
         crowds = [Crowd(mover, rule, pool(rule.shape)) for rule in exposed]
         if _gather(crowds, task.k, most_edits := _most_edits(task, mover.edits)):
-            _sweep(mover, exposed, most_edits)
+            sweep(mover, exposed, most_edits)
         twins |= {crowd.rule: crowd.twins for crowd in crowds}
     reached = min((len(twins[rule]) + 1 for rule in exposed), default=task.k)
     return Hidden(mover.rows.current(), twins, reached)
@@ -105,30 +105,3 @@ def _gather(crowds: list[Crowd], k: int, most_edits: int) -> bool:
         wanted = k - 1 - len(smallest.twins)
         if not wanted or not smallest.grow(wanted, most_edits):
             return not wanted
-
-
-def _sweep(mover: Mover, exposed: list[Rule], most_edits: int) -> None:
-    """Nudge a few other rules out of the zone, where that loses and creates none.
-
-    A ranking would discard them, so they make the zone look safer than it is. A zone that is full
-    by nature is left alone.
-    """
-    limits, rows = mover.thresholds, mover.rows
-    spots = np.array([rows.counts(rule) for rule in exposed])
-    for _ in range(SWEEPS):
-        rules, edits = mine_rules(rows.current(), limits, with_zone=True), mover.edits
-        zone = rules.take(limits.cloaked(rules.joint, rules.given))
-        alike = (zone.counts[:, None] == spots).all(axis=2).any(axis=1)
-        strays = zone.take(~np.isin(zone.whole, zone.whole[alike]))
-        if len(np.unique(strays.whole)) > MOST_STRAYS:
-            return
-        for stray in map(strays.rule, range(min(len(strays), 10 * MOST_STRAYS))):
-            mark, before = mover.mark(), mover.watch.side_effects()
-            ways = exits(
-                rows.counts(stray), lambda *both: ~limits.zone.strong(*both), len(rows.original)
-            )
-            mover.move_to_best(stray, ways, lambda _: (mover.watch.side_effects(), mover.edits))
-            if mover.watch.side_effects() > before or mover.edits > most_edits:
-                mover.rewind(mark)
-        if mover.edits == edits:
-            return

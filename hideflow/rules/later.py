@@ -12,6 +12,7 @@ from hideflow.mining.association import Rule, Thresholds
 from hideflow.rules.edits import Chance
 from hideflow.rules.moves import Mover
 from hideflow.rules.spots import exits
+from hideflow.rules.sweep import push_below_zone
 from hideflow.rules.task import Hidden, Task, Twins
 
 # From three counts to the rows with both sides, the antecedent alone and the consequent alone.
@@ -39,9 +40,7 @@ def hide_later(task: Task, earlier: Twins, chance: Chance) -> Hidden:
                 )
             twins[rule] = kept
         elif task.k > 1 and mover.is_strong(rule, limits.zone):
-            counts, rows = mover.rows.counts(rule), len(task.rows)
-            ways = exits(counts, lambda *both: ~limits.zone.strong(*both), rows)
-            mover.move_to_best(rule, ways, lambda _: (mover.watch.side_effects(), mover.edits))
+            push_below_zone(mover, rule)
         mover.pin(rule, parts=2)
     crowds = [
         len(twins.get(rule, [])) + 1

@@ -73,6 +73,16 @@ class Survey:
         scores["Largest group with the same counts"] = np.bincount(self._looks)[self._looks]
         return {name: self.odds(score == score.max()) for name, score in scores.items()}
 
+    @cached_property
+    def by_supersets(self) -> Odds:
+        """First come the itemsets that most others in the zone extend by one item."""
+        itemsets, wholes = self.zone.itemsets, np.unique(self.zone.whole)
+        sets, extended = itemsets.items[wholes], np.zeros(len(itemsets), np.int64)
+        for place in range(itemsets.lengths[wholes].max(initial=0)):
+            np.add.at(extended, itemsets.find(np.delete(sets[sets[:, place] >= 0], place, 1)), 1)
+        scores = extended[self.zone.whole]
+        return self.odds(scores == scores.max(initial=0))
+
     def side_effects(self, original: Transactions) -> SideEffects:
         before = mine_rules(original, self.thresholds)
         before = before.take(~before.among(self._sensitive))
@@ -84,6 +94,4 @@ class Survey:
     @cached_property
     def _looks(self) -> Ints:
         """Rules share a number when their sides have the same sizes and counts."""
-        zone = self.zone
-        sizes = zone.itemsets.lengths[np.column_stack([zone.whole, zone.antecedent])]
-        return np.unique(np.hstack([zone.counts, sizes]), axis=0, return_inverse=True)[1]
+        return np.unique(self.zone.looks, axis=0, return_inverse=True)[1]
