@@ -279,6 +279,15 @@ def test_a_guarantee_for_each_record_lets_nothing_measured_leave(runs):
     assert told("none") == {"proved", "bins"}
 
 
+def test_a_computed_leakage_that_an_attacker_beat_is_flagged(runs):
+    record, policy = record_of(runs["draft"]), load_policy(runs["folder"] / "policy.toml")
+    for share in (1, 0):
+        record.result.guarantee.secrets[0].share_with_margin = share
+        page = run_page("draft", "c", record, policy, Entry(kind="draft"), Extras())
+        for text in (page, " ".join(record.summary())):
+            assert ("rely on the measured figures" in text) == (share == 0)
+
+
 def test_a_plot_is_an_svg_with_each_point_in_its_place(tmp_path):
     points = [Point(distortion=d, exposure=e, label="<b>") for d, e in ((0, 0.4), (0.1, np.nan))]
     series = [Series(name="a & <b>", basis="computed", points=points)]

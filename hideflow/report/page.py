@@ -17,7 +17,7 @@ from hideflow.report.headline import most_exposed_secret, opening, was_rehearsed
 from hideflow.report.markup import render
 from hideflow.report.plot import inline_plot
 from hideflow.report.record import Record
-from hideflow.report.summary import leakage_line
+from hideflow.report.summary import leakage_line, refutation
 from hideflow.table.job import Job
 from hideflow.trail.entry import Entry
 from hideflow.utility import MODEL_TITLE
@@ -109,7 +109,8 @@ def _render(report: _Report) -> str:
         opening=audit and opening(audit, guarantee if passed else None, file),
         rehearsed=audit and was_rehearsed(audit),
         worst=audit and most_exposed_secret(audit),
-        leakage=audit and guarantee and guarantee.secrets and leakage_line(guarantee, audit),
+        leakage=guarantee and guarantee.secrets and leakage_line(guarantee),
+        refutation=guarantee and audit and refutation(guarantee, audit),
         plot=curve and inline_plot(curve, _mark(curve, report, file.capitalize())),
         approval=[],
         model_title=MODEL_TITLE,

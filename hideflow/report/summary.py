@@ -14,7 +14,8 @@ def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> 
     return [
         *_secrets(audit),
         *_cost(audit, passed),
-        *([leakage_line(guarantee, audit)] if guarantee.secrets else []),
+        *([leakage_line(guarantee)] if guarantee.secrets else []),
+        *filter(None, [refutation(guarantee, audit)]),
         *(f"{claim.text} ({claim.basis})" for claim in guarantee.claims),
         *_other_attacks(audit),
         f"Audit: {decisions[-1].verdict}. {decisions[-1].reason}{tries}",
@@ -28,7 +29,7 @@ def summarize_audit(audit: Audit, decision: Decision | None) -> list[str]:
     return [*_secrets(audit), *_cost(audit, passed=False), *_other_attacks(audit), *verdict]
 
 
-def leakage_line(guarantee: Guarantee, audit: Audit) -> str:
+def leakage_line(guarantee: Guarantee) -> str:
     worst = max(guarantee.secrets, key=lambda secret: secret.share)
     cautious = max(secret.share_with_margin for secret in guarantee.secrets)
     bound = guarantee.lower_bound_bits or 0
@@ -37,13 +38,19 @@ def leakage_line(guarantee: Guarantee, audit: Audit) -> str:
     if len(guarantee.secrets) > 1:
         about = f" of {worst.secret!r}, the most exposed"
         least = f"keeps every share under {bound / worst.entropy_bits:.3f}"
-    refuted = any(f.gated and f.released.share.low > cautious for f in audit.findings)
     least = f". No mapping that changes this little {least}" * (bound > 0)
     basis = guarantee.basis + ", for the estimated distribution" * (guarantee.basis == "computed")
     return (
         f"Leakage{about}: {worst.bits:.4f} bits, down from {worst.unprotected_bits:.4f}. That is a "
         f"share of {worst.share:.3f}, or {cautious:.3f} with a margin for error{least} ({basis})."
-    ) + " Attackers learned more than that, so rely on the measured figures." * refuted
+    )
+
+
+def refutation(guarantee: Guarantee, audit: Audit) -> str:
+    """Empty unless an attacker did better than the computed leakage allows."""
+    cautious = max((secret.share_with_margin for secret in guarantee.secrets), default=1)
+    refuted = any(f.gated and f.released.share.low > cautious for f in audit.findings)
+    return "Attackers learned more than that, so rely on the measured figures." * refuted
 
 
 def _secrets(audit: Audit) -> list[str]:

@@ -139,7 +139,8 @@ def _exhibit(scores: ModelScores, target: str) -> Exhibit:
     ]
     if scores.original.low > scores.guessing:
         before, after = (s.value - scores.guessing for s in (scores.original, scores.released))
-        text.append(f"The release keeps {max(after / before, 0):.0%} of the gain over guessing.")
+        kept = np.clip(after / before, 0, 1)
+        text.append(f"The release keeps {kept:.0%} of the gain over guessing.")
     trained = {"The original": scores.original, "The release": scores.released}
     return Exhibit(
         title=MODEL_TITLE,
