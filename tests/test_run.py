@@ -129,13 +129,16 @@ def test_the_same_inputs_change_nothing(steward, first):
 
 
 def test_another_budget_repeats_neither_ingest_nor_estimation(steward, first):
-    code, draft = steward.run("--draft", budget="leakage = 0.5", extra='format = "parquet"')
+    code, draft = steward.run("--draft", budget="leakage = 0.5")
     assert (code, draft["status"]) == (0, "draft")
     assert draft["cached"] == ["ingest", "validate", "estimate", "curve"]
-    assert (
-        draft["distortion"] < first["distortion"] and len(pd.read_parquet(draft["release"])) == 2000
-    )
+    assert draft["distortion"] < first["distortion"]
     assert steward.releases() == FIRST
+
+
+def test_a_release_can_be_parquet(steward, first):
+    code, draft = steward.run("--draft", budget="leakage = 0.5", extra='format = "parquet"')
+    assert code == 0 and len(pd.read_parquet(draft["release"])) == 2000
 
 
 def test_a_second_draw_under_another_name_is_audited_with_the_first(steward, first):

@@ -30,7 +30,7 @@ def measure_figures(job: Job, shown: pa.Table, exposed: list[Exposed]) -> Figure
     located = {c.name: known[c.name].locate(shown[c.name]) for c in table.released}
     columns = [describe_column(c, located[c.name], table.persons) for c in table.public]
     columns.sort(key=lambda column: -column.changed)
-    paired = [column.name for column in (*columns, *table.keep)][:MOST_PAIRED]
+    paired = [*(column.name for column in columns), *job.protection.keep][:MOST_PAIRED]
     return Figures(
         columns=columns,
         pairs=associations(

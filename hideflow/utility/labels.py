@@ -18,7 +18,8 @@ class Label(BaseModel):
 def label_of(column: Column, code: int) -> Label:
     """Ask only for a bin, or for a value that `LEAST_PEOPLE` share."""
     if column.edges is not None and not np.isnan(position := column.positions[code]):
-        return range_labels(column, column.edges)[np.searchsorted(column.edges, position, "right")]
+        slot = int(np.searchsorted(column.edges, position, "right"))
+        return range_labels(column, column.edges)[slot]
     text = column.labels[code].as_py()
     return Label(text=text, is_cell=True) if text else Label(text="(missing)")
 

@@ -99,7 +99,7 @@ def _answers(target: Column, cells: list[pa.ChunkedArray]) -> tuple[list[Floats]
 
 
 def _at_most(rows: Flags, lots: Floats) -> Flags:
-    return rows & (lots * FOLDS % 1 * rows.sum() <= MOST_TRAINED)
+    return np.asarray(rows & (lots * FOLDS % 1 * rows.sum() <= MOST_TRAINED))
 
 
 def _fit(rows: Floats, labels: Floats, kinds: list[str], classes: int) -> xgboost.Booster:
