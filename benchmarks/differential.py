@@ -96,7 +96,7 @@ def main():
             errors, chances = row_errors(p_x, bits, ones)
             show(name, label, errors[symbols, drawn], PEOPLE, mutual_information(chances.T @ p_xs))
             bias = PEOPLE * np.average((errors * chances).sum(axis=1), weights=p_xs[:, 1])
-            print(f"  {'':<30} in a group of high earners, the count is off by {bias:.0f}")
+            print(f"  {'':<30} in a group of high earners, the count is off by {abs(bias):.0f}")
 
 
 if __name__ == "__main__":

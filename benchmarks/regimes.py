@@ -38,7 +38,8 @@ def against_clarabel(adult):
     for column, limit in ("marital-status", 0.2), ("education", 0.2), ("native-country", 0.05):
         p_x = adult[column].value_counts(normalize=True).to_numpy()
         distance = 1 - np.eye(len(p_x))
-        ours, spent = cpu(solve_marginal, p_x, distance, distortion=limit)
+        runs = [cpu(solve_marginal, p_x, distance, distortion=limit) for _ in range(3)]
+        ours, spent = sorted(runs, key=lambda run: run[1])[1]
         theirs, needed = cpu(clarabel, p_x, distance, limit)
         print(
             f"{column}, {len(p_x)} symbols: ρ² {ours.leakage:.5f} (gap {ours.gap:.0e}) in "

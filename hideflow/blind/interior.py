@@ -58,11 +58,13 @@ def interior_steps(p_x: Floats, costs: Floats, goal: Goal) -> Iterator[tuple[Flo
     b, eye = np.outer(root, (usual + 1 / outputs) / 2), np.eye(inputs)
     xi, e = 1 / (b.size * b), b / (root @ b)
     at = _Point(b, eye, goal.leakage or 1.0, eye / inputs, xi, 0 * root, 1.0, e)
+    packed = inputs * (inputs + 1) // 2
+    room = np.empty((packed, packed)), np.zeros((packed + inputs + 1,) * 2)
     for _ in range(MAX_STEPS):
         newton = _Newton(root, root[:, None] * costs, goal, at)
         yield at.b / at.b.sum(axis=1, keepdims=True), newton.floor()
         try:
-            at = newton.advance()
+            at = newton.advance(*room)
         except np.linalg.LinAlgError:  # as near to the optimum as rounding allows
             return
 
@@ -85,10 +87,10 @@ class _Newton:
         tangent = self._gradient(z, self.at.e) + price * self.costs
         return Floor(root @ (tangent.min(axis=1) - z @ root) / price, np.trace(z) / price)
 
-    def advance(self) -> _Point:
+    def advance(self, products: Floats, system: Floats) -> _Point:
         """One predictor step, corrected for as long as that lengthens it."""
         at = self.at
-        self._factor()
+        self._factor(products, system)
         step = self._direction(0 * at.s, 0 * at.b)
         shrunk = at.moved(step, min(at.reach(step), 1)).barrier / at.barrier
         aim, best, reach = at.barrier * max(shrunk**5, LEAST_CENTRING), step, 0.0
@@ -102,7 +104,10 @@ class _Newton:
             best, reach = step, further
             if TO_BOUNDARY * reach >= 1:
                 break
-        return at.moved(best, min(TO_BOUNDARY * reach, 1))
+        if (moved := at.moved(best, min(TO_BOUNDARY * reach, 1))).barrier < at.barrier:
+            return moved
+        step = self._direction(aim * self.z_inverse, np.full_like(at.b, aim))
+        return at.moved(step, min(TO_BOUNDARY * at.reach(step), 1))
 
     def _gradient(self, z: Floats, e: Floats) -> Floats:
         pulled = z @ e
@@ -116,7 +121,7 @@ class _Newton:
     def _by_output(self, columns: Floats) -> Floats:
         return np.asarray(np.matvec(self.inverses, columns.T).T)
 
-    def _factor(self) -> None:
+    def _factor(self, products: Floats, system: Floats) -> None:
         at, root, e, (i, j) = self.at, self.root, self.e, self.pairs
         size, packed = len(root), len(i)
         half = self._gradient(at.z, self.e).T[:, :, None] * root / 2
@@ -126,12 +131,12 @@ class _Newton:
         self.z_inverse = (self.z_inverse + self.z_inverse.T) / 2
         left = self.inverses - e.T[:, :, None] * (root @ self.inverses)[:, None] / 2
         both = left - (left @ root)[:, :, None] * e.T[:, None] / 2
-        products = np.vstack([4 * both[:, i, j], self.z_inverse[i, j]]).T @ np.vstack(
-            [(e[i] * e[j]).T, at.s[i, j]]
-        )
+        firsts = np.vstack([4 * both[:, i, j], self.z_inverse[i, j]])
+        seconds = np.vstack([(e[i] * e[j]).T, at.s[i, j]])
+        np.matmul(np.vstack([firsts, seconds]).T, np.vstack([seconds, firsts]), out=products)
         # The unknowns are the upper triangle of Z, then v, then the price. Only the lower
         # triangle of the system is filled.
-        system = np.zeros((packed + size + 1,) * 2)
+        system[packed:] = 0
         _symmetric_products(products, self.place, i, j, system)
         with_rows = (e @ left.reshape(len(left), -1)).reshape(size, size, size)
         system[packed:-1, :packed] = -2 * (with_rows[i, j] + with_rows[j, i]).T
@@ -169,10 +174,11 @@ class _Newton:
 
 @kernel
 def _symmetric_products(products: Floats, place: Ints, i: Ints, j: Ints, system: Floats) -> None:
-    """The matrix of Z ↦ Σ (G Z E + E Z G), from products[ik, jl] = Σ G[i, k] E[j, l]."""
+    """The matrix of Z ↦ Σ (G Z E + E Z G), from products[ik, jl] = Σ (G_ik E_jl + E_ik G_jl)."""
     for row in range(len(i)):
-        first, second = place[i[row]], place[j[row]]
-        for column in range(row + 1):
-            a, b = first[i[column]], second[j[column]]
-            c, d = first[j[column]], second[i[column]]
-            system[row, column] = products[a, b] + products[b, a] + products[c, d] + products[d, c]
+        first, second, line = place[i[row]], place[j[row]], system[row]
+        for k in range(i[row] + 1):
+            of_first, of_second = products[first[k]], products[second[k]]
+            start = place[k, k] - k
+            for other in range(k, min(len(place), row - start + 1)):
+                line[start + other] = of_first[second[other]] + of_second[first[other]]
