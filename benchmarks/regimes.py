@@ -10,10 +10,15 @@ import cvxpy as cp
 import numpy as np
 from common import SECRET, options, read_adult
 
-from hideflow import hamming, solve_marginal, solve_prior_free
+from hideflow import hamming, protect, solve_marginal, solve_prior_free
+from hideflow.attacks.audit import audit
 from hideflow.blind.column import Domain
 from hideflow.blind.goal import Goal
 from hideflow.blind.prior_free import whole_record
+from hideflow.frames import as_table
+from hideflow.policy.parsing import parse
+from hideflow.policy.protection import Protection
+from hideflow.table.job import Job
 
 
 def cpu(function, *arguments, **keywords):
@@ -92,6 +97,24 @@ def on_records(adult):
         )
 
 
+def with_a_reference(adult):
+    """The audit's rehearsal, against the same attackers given the source's real secrets."""
+    shuffled = adult.sample(frac=1, random_state=0, ignore_index=True)
+    source, sample, key = shuffled[:8000], shuffled[8000:16000], bytes(32)
+    result = protect(
+        source.drop(columns=SECRET), private=SECRET, reference=sample, leakage=0.1, key=key
+    )
+    settings = {"private": [SECRET], "public": list(result.data), "budget": {"leakage": 0.1}}
+    protection = parse(Protection, settings | {"columns": {"age": {"type": "number"}}})
+    shown = as_table(result.data.set_axis(result.source_rows).sort_index())
+    real = audit(Job.first(as_table(source), protection, key), shown, result.mapping)
+    rehearsed, true = (
+        max(finding.released.share.value for finding in found.strangers(SECRET))
+        for found in (result.audit, real)
+    )
+    print(f"Reference sample: a share of {rehearsed:.3f} in rehearsal, and {true:.3f} in truth")
+
+
 if __name__ == "__main__":
     chosen = options(__doc__, large="hamming,tuples")
     table = read_adult(chosen.adult)
@@ -99,3 +122,4 @@ if __name__ == "__main__":
     at_500_symbols(table, chosen.large.split(","))
     on_whole_tuples(table)
     on_records(table)
+    with_a_reference(table)

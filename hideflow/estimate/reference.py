@@ -19,6 +19,12 @@ MOST_RATIO = 5.0  # of the source's density to the sample's, for the sample to s
 LEVELLED = 0.98  # the share of the source's rows whose density a subsample matches
 
 
+def cut_like(protection: Protection, columns: list[Column]) -> Protection:
+    """With the bins of these columns fixed."""
+    rules = {c.name: c.rule.with_edges(c.edges.tolist()) for c in columns if c.edges is not None}
+    return protection.model_copy(update={"columns": protection.columns | rules})
+
+
 @dataclass(frozen=True)
 class Pooled:
     """The source's rows and the sample's, in one set of codes and tuples."""
@@ -29,19 +35,13 @@ class Pooled:
     @cached_property
     def settings(self) -> Protection:
         """For the sample as a table in its own right, cut into the source's bins."""
-        protection, names = self.protection, self.cells.column_names
-        rules = {
-            column.name: column.rule.with_edges(column.edges.tolist())
-            for column in self.source.public
-            if column.edges is not None
-        }
+        protection, names = cut_like(self.protection, self.source.public), self.cells.column_names
         return protection.model_copy(
             update={
                 "id": None,
                 "person": protection.person if protection.person in names else None,
                 "release_id": False,
                 "reference": None,
-                "columns": protection.columns | rules,
             }
         )
 

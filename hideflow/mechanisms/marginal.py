@@ -115,10 +115,11 @@ def _outputs(job: Job, channel: Channel) -> Ints:
 
 def _claims(job: Job, found: Solution[Channel]) -> Iterator[Claim]:
     rho, least = found.correlation, found.lower_bound**0.5
+    rivals = "keeps the histograms" if job.protection.mapping.histograms else "gives real rows"
     text = (
         f"No function of a released row has a correlation above {rho:.4f} with any function of "
-        f"its original, or with any secret. No mapping that changes this little gets under "
-        f"{least:.4f}."
+        f"its original, or with any secret. No mapping that {rivals} and changes this little gets "
+        f"under {least:.4f}."
     )
     yield Claim(name="correlation", value=rho, basis="computed", text=text)
     bits, gain = information_limit(rho, 2), guessing_limit(rho, np.array([0.5, 0.5]))

@@ -159,7 +159,8 @@ def _bounded(leakage: float, limit: float | None) -> Check:
 def _claims(found: Solution[RecordChannel]) -> Iterator[Claim]:
     text = (
         f"Of any secret, a released record tells at most {found.leakage:.4f} of what its original "
-        f"does. No mapping that changes this little is under {found.lower_bound:.4f}."
+        f"does. No mapping that changes every record this little gets under "
+        f"{found.lower_bound:.4f}."
     )
     yield Claim(name="contraction", value=found.leakage, basis="proved", text=text)
     text = f"Its maximal correlation with its original is at most {found.correlation:.4f}."

@@ -20,7 +20,7 @@ from hideflow.blind.channel import Channel
 from hideflow.curve import Curve, Point, Series
 from hideflow.errors import BlockedError, InputError
 from hideflow.estimate.conditional import Estimate, estimate
-from hideflow.estimate.reference import Pooled
+from hideflow.estimate.reference import Pooled, cut_like
 from hideflow.guarantee import LIMITS, Check
 from hideflow.mechanisms.blind import follows_among_tuples
 from hideflow.mechanisms.draw import draw
@@ -129,7 +129,9 @@ def _planner(job: Job, arrays: Arrays) -> Planner:
 def _rehearsed(job: Job, plan: Arrays, share: float) -> Audit:
     pooled, alike = Pooled(job.table, job.protection), plan["alike"]
     key = hashlib.sha256(job.uniforms("rehearsal").min().tobytes()).digest()
-    trial = Job.first(pooled.cells.filter(alike), pooled.settings, key)
+    trial = Job.first(
+        pooled.cells.filter(alike), cut_like(pooled.settings, pooled.own.private), key
+    )
     own = pooled.estimate_for(trial.table, pooled.sample.symbols[alike], _whole(plan))
     # Private values that none of these rows has are left out.
     occurring = np.unique(pooled.own.labels[alike])

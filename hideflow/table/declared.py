@@ -73,8 +73,10 @@ def _bins(name: str, cells: pa.Array, rule: ColumnRule) -> Column:
     numbers, edges = as_numbers(cells, name, rule.kind), as_floats(rule.edges)
     special, (low, high) = np.unique(as_floats(rule.special)), _limits(rule)
     starts, ends = np.maximum(np.append(low, edges), low), np.append(edges, np.inf)
+    if pa.types.is_integer(cells.type):
+        starts, ends = np.ceil(starts), np.ceil(ends)
     possible = (starts < ends) & (starts <= high)
-    middles = _middles(starts, np.minimum(ends, high), whole=not (edges % 1).any())
+    middles = _middles(starts, np.minimum(ends, high))
     if np.isin(middles[possible], special).any():
         raise InputError(
             f"A special value of column {name!r} would also stand for a bin. Move an edge."
@@ -110,9 +112,9 @@ def _limits(rule: ColumnRule) -> tuple[float, float]:
     return float(limits[0]), float(limits[1])
 
 
-def _middles(starts: Floats, ends: Floats, *, whole: bool) -> Floats:
+def _middles(starts: Floats, ends: Floats) -> Floats:
     """A value in each bin. One that is open at an end is stood for by a value at its other."""
-    whole = whole and not (starts[np.isfinite(starts)] % 1).any()
+    whole = not (starts[np.isfinite(starts)] % 1).any()
     step = 1.0 if whole or len(starts) < 3 else (ends[1] - starts[1]) / 2
     starts = np.where(np.isfinite(starts), starts, ends - (step if whole else 2 * step))
     ends = np.where(np.isfinite(ends), ends, starts)
