@@ -132,3 +132,10 @@ def test_groups_that_cannot_be_met_are_refused(settings, message):
     frame = census(600)[["education", "occupation", "hours", "income"]]
     with pytest.raises(InputError, match=message):
         protect(frame, private=["income"], leakage=0.5, **{"isolation": {"group": 5}} | settings)
+
+
+def test_a_release_that_carries_no_row_is_regrouped_like_a_first():
+    job = job_for(PEOPLE[:400], 5)
+    past = replace(job.past, carried=job.cells.select([*PUBLIC, "sex"]))
+    later, symbols = with_carried_regrouped(replace(job, past=past)), job.table.symbols
+    assert (regroup(later, symbols) == regroup(job, symbols)).all()

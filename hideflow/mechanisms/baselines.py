@@ -16,7 +16,7 @@ from hideflow.estimate.calibration import calibrate
 from hideflow.estimate.counts import blend, model_strength
 from hideflow.estimate.features import design_matrix
 from hideflow.estimate.linear import logistic
-from hideflow.information import entropy, mutual_information
+from hideflow.information import NATS_PER_BIT, entropy, mutual_information
 from hideflow.mechanisms.draw import pick_outputs
 from hideflow.table.encoded import Encoded, count_pairs, distinct_rows
 
@@ -84,7 +84,8 @@ class Yardstick:
         table = self._table
         counts = count_pairs(codes, table.labels, (codes.max() + 1, table.counts.shape[1]))
         freedom = np.count_nonzero(counts) - sum(counts.shape) + 1
-        return mutual_information(counts / table.rows) - freedom / (2 * table.rows * np.log(2))
+        bias = float(freedom) / (2 * table.rows * NATS_PER_BIT)
+        return mutual_information(counts / table.rows) - bias
 
     def _measure(self, public: Ints, label: str = "") -> Point:
         table, distance = self._table, self._table.distance

@@ -87,7 +87,7 @@ class Margin:
         """For each leakage, the rows that have its secret on record."""
         table = self.table
         recorded = [(secret.of_label[table.labels] >= 0).mean() for secret in table.all_secrets]
-        return self.rows * np.tile(recorded, self.problem.observers)
+        return np.tile(self.rows * np.array(recorded), self.problem.observers)
 
 
 def by_secret(table: Encoded, scenarios: list[Floats]) -> tuple[Floats, ...]:

@@ -14,7 +14,7 @@ from hideflow.solve.problem import Problem
 
 def mend(problem: Problem, mapping: SparseMatrix) -> "SparseMatrix | None":
     """The mapping with every cap met, or None if some block has too little room."""
-    p_y, blocks = problem.p_x @ mapping, problem.distance.output_blocks
+    p_y, blocks = np.asarray(problem.p_x @ mapping), problem.distance.output_blocks
     limits = np.array([cap.limit for cap in problem.caps])
     over = (problem.certainties(mapping) - limits).max(axis=1)
     need, room = p_y * np.maximum(over, 0) * (1 + 1e-6), p_y * np.maximum(-over, 0)
@@ -27,7 +27,7 @@ def mend(problem: Problem, mapping: SparseMatrix) -> "SparseMatrix | None":
     donors, takers, given = _match(
         np.flatnonzero(offers), np.flatnonzero(need), offers, need, blocks
     )
-    moves = sparse.csr_array((given / room[donors], (donors, takers)), (len(p_y),) * 2)
+    moves = sparse.csr_array((given / room[donors], (donors, takers)), shape=(len(p_y), len(p_y)))
     mended = sparse.csr_array(mapping @ (moves + sparse.diags_array(1 - moves.sum(axis=1))))
     mended.sort_indices()
     return mended if problem.obeys_caps(mended) else None

@@ -13,6 +13,7 @@ from hideflow.solve.softmin import covariance_diagonal, covariance_times, undeci
 MAX_DRIFT = 8.0
 RADIUS = 3.0
 LINEAR_RADIUS = 9.0
+RULE_REACH = 2.0  # a cap's multiplier moves a cost by less than its own change
 STEPS_PER_SCAN = 5
 CG_STEPS = 60
 CG_TOLERANCE = 0.1
@@ -106,11 +107,13 @@ class Newton:
         reach_v = np.minimum(reach / dual.spread, beta * (1 + np.abs(point.u) / 2))
         mu, rising = dual.split(point.variables)[2], dual.split(gradient)[2] > 0
         room = np.where(rising, linear.highest - mu, mu - linear.lowest) + 1e-9 * reach
-        least = np.where(np.arange(len(mu)) < linear.bars, 1e-7, 1e-7 / len(views.outputs))
+        is_bar = np.arange(len(mu)) < linear.bars
+        least = np.where(is_bar, 1e-7, 1e-7 / len(views.outputs))
+        reach_mu = np.where(is_bar, min(reach, RADIUS * temperature), RULE_REACH * reach)
         damping = _join(
             (slope_v + 1e-9 / len(p_y)) / reach_v,
             2 * slope_beta / point.beta + smoothing.barrier / point.beta**2,
-            (slope_mu + least) / np.minimum(room, min(reach, RADIUS * temperature)),
+            (slope_mu + least) / np.minimum(room, reach_mu),
         )
         diagonal = _variances(dual, point, curved) / temperature + damping
         diagonal += _join(
@@ -143,7 +146,7 @@ class Newton:
 
 def _variances(dual: Dual, point: Point, curved: tuple[Ints, Codes, Floats, Floats]) -> Floats:
     """The diagonal of the softmin's curvature, times the temperature."""
-    starts, targets, *weights = curved
+    starts, targets, chances, p_x = curved
     views, linear, outputs = dual.views, dual.linear, dual.views.spans[0]
     ends = targets if views.paired is None else views.paired[targets].astype(np.int32)
 
@@ -152,7 +155,7 @@ def _variances(dual: Dual, point: Point, curved: tuple[Ints, Codes, Floats, Floa
     ) -> tuple[Floats, Floats, Floats]:
         categories = linear.categories if bars else np.zeros((len(beliefs), 0), np.int64)
         return covariance_diagonal(
-            starts, rows, *weights, features, beliefs, surprises, categories, bars
+            starts, rows, chances, p_x, features, beliefs, surprises, categories, bars
         )
 
     of_v, of_beta, of_mu = spread(

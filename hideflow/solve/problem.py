@@ -169,7 +169,7 @@ class Problem:
         risks = [self.secrets[cap.secret][:, cap.values].sum(axis=1) for cap in self.caps]
         mass = self.p_x[:, None] * np.column_stack([*risks, np.ones_like(self.p_x)])
         received = np.asarray(mapping.T @ mass)
-        return received[:, :-1] / np.maximum(received[:, -1:], 1e-300)
+        return np.asarray(received[:, :-1] / np.maximum(received[:, -1:], 1e-300))
 
     def obeys_caps(self, mapping: SparseMatrix) -> bool:
         limits = np.array([cap.limit for cap in self.caps])

@@ -28,7 +28,7 @@ class Views:
         """The views, and the distance to their targets. `mass` is P(x, s), then P(x)."""
 
         def priors(groups: Ints) -> Floats:
-            totals = deterministic(groups).T @ mass
+            totals = np.asarray(deterministic(groups).T @ mass)
             return np.asarray(totals[:, :-1] / totals[:, -1:])
 
         distance, outputs = problem.distance, np.arange(len(problem.distance.outputs))
@@ -86,7 +86,7 @@ class Views:
         """What reaches a target reaches all of its rows."""
         if self.paired is None:
             return by_target
-        return np.vstack([self._merging @ by_target, by_target])
+        return np.vstack([np.asarray(self._merging @ by_target), by_target])
 
     def narrowed(self, targets: Ints) -> tuple["Views", Ints]:
         """With only these pairs, and the rows that then remain."""
