@@ -101,6 +101,14 @@ def test_no_pattern_remains_and_every_cell_is_true(seed, recoding):
         assert (released[name].groupby(original[name]).nunique(dropna=False) == 1).all()
 
 
+def test_a_missing_cell_never_takes_a_named_root():
+    frame = pd.DataFrame({"town": [None, "Ayr", None, "Rye"] * 10, "band": list("ab") * 20})
+    hierarchies = {"town": [["Ayr", "Britain"], ["Rye", "Britain"]]}
+    released = hidden(problem_of(frame, hierarchies))
+    assert set(released.town[::2].dropna()) == {"*"}
+    assert not brute_force(released, frame.band, 0.1, 3, hierarchies)
+
+
 def test_a_table_without_patterns_is_left_alone():
     frame = people(1000)
     assert hidden(problem_of(frame, growth=100)).equals(frame.drop(columns="band"))

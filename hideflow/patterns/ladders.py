@@ -40,7 +40,7 @@ class _Rungs:
 
 class Ladders:
     """Items are numbered: every column's labels, then "generalized" for each column, then
-    "generalized anywhere in the row". A value with no path goes straight to the root, and a column
+    "generalized anywhere in the row". A value with no path goes straight to `*`, and a column
     that is absent from `hierarchies` never changes.
     """
 
@@ -58,11 +58,12 @@ class Ladders:
         self._general: list[bool] = []
         rungs, feet = _Rungs(), []
         for name in self.names:
-            values = as_text(cells[name]).dictionary_encode(null_encoding="encode")
+            text = as_text(cells[name])
+            values = text.unique().sort()  # so that the source's order plays no part
             extra = [] if others is None else as_text(others[name]).unique().to_pylist()
             paths = hierarchies.get(name)
-            foot_of = self._add_column(rungs, values.dictionary.to_pylist(), paths, extra)
-            feet.append(np.array(foot_of, np.int64)[values.indices.to_numpy()])
+            foot_of = self._add_column(rungs, values.to_pylist(), paths, extra)
+            feet.append(np.array(foot_of, np.int64)[pc.index_in(text, values).to_numpy()])
         # A label that is on no ladder of a cell stands alone, as far from the truth as the root.
         self._alone = np.array([rungs.add([item], [1]) for item in range(len(self.labels))])
         self.feet: Ints = np.column_stack(feet)
@@ -80,6 +81,9 @@ class Ladders:
     ) -> list[int]:
         path_of: dict[Label, list[str]] = {path[0] or None: path[1:] for path in paths or []}
         tops = {path[-1] for path in paths or []}
+        # A root such as "Europe" is no ancestor of a missing cell.
+        if any(value not in path_of for value in values):
+            tops.add(ROOT)
         root, top = (tops.pop(), []) if len(tops) == 1 else (ROOT, [ROOT])
         first, item_of, feet = len(self.labels), dict[Label, int](), []
         for value in values:
@@ -95,7 +99,7 @@ class Ladders:
         groups = {label for path in path_of.values() for label in path} - set(path_of)
         self.labels += item_of
         self._spans.append(slice(first, len(self.labels)))
-        self._general += [paths is not None and (v == root or v in groups) for v in item_of]
+        self._general += [paths is not None and (v in (root, ROOT) or v in groups) for v in item_of]
         return feet
 
     @cached_property

@@ -23,6 +23,8 @@ class Tally:
         ladders, classes = self._problem.ladders, self._problem.classes[self._view]
         rows = ladders.transactions(rungs[self._view])
         found = ladders.plain(self.contrast.frequent(rows, classes, 1 - MARGIN))
+        # This order breaks ties, so it must not be the miner's: the most common come first.
+        found = found.take(np.lexsort((*found.items.T[::-1], -found.counts)))
         self.items, self.counts = found.items, found.class_counts
         self.emerging = self.contrast.emerges(self.counts)
         self.fresh = True
