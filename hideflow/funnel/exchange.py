@@ -58,7 +58,7 @@ def _sweep(
                 best, best_group, best_other, best_cost = change, b, other, cost
         if best_group < 0:
             continue
-        b = np.argmin(sizes) if best_group == symbols else best_group
+        b = int(np.argmin(sizes)) if best_group == symbols else best_group
         room -= best_cost
         groups[x] = b
         if best_other < symbols:

@@ -51,7 +51,7 @@ class Funnel:
 
     def information(self, groups: Ints) -> float:
         """I(X;Y), which is H(Y) because Y is a function of X."""
-        return entropy(np.bincount(groups, self.joint.sum(axis=1)))
+        return entropy(np.bincount(groups, self.joint.sum(axis=1)).astype(float))
 
     def leakage(self, groups: Ints) -> float:
         return mutual_information(self._cells(groups))

@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from hideflow.arrays import Floats, Ints
 from hideflow.estimate.features import MANY_CATEGORIES, RARE_CATEGORY_ROWS, RARE_COLUMN_SHARE
+from hideflow.policy.protection import EPOCH
 from hideflow.sources.values import as_text, try_numbers
-from hideflow.table.bins import EPOCH, as_floats
+from hideflow.table.bins import as_floats
 
 Kind = Literal["category", "number", "date"]
 
@@ -61,8 +62,8 @@ def describe(name: str, column: pa.Array | pa.ChunkedArray) -> Profile:
     tally = cells.drop_null().value_counts()
     values, counts = tally.field("values"), tally.field("counts").to_numpy()
     if len(values) + bool(cells.null_count) < 2:
-        unfit = "the same in every row" if len(values) else "empty"
-        return Profile(name, cells, counts, "category", unfit=unfit)
+        reason = "the same in every row" if len(values) else "empty"
+        return Profile(name, cells, counts, "category", unfit=reason)
 
     words = _words(name)
     keyed = bool(_KEY_WORDS & set(words) or _LAST_KEY_WORDS & set(words[-1:]))

@@ -49,8 +49,8 @@ def read_source(path: Path, options: ReadOptions) -> Source:
         if not is_plain(table[name]):
             unread[name] = "nested or binary cells; convert them to text"
         elif found.open_key:
-            options = " or ".join(f"--read {found.open_key}={c}" for c in found.choices)
-            unread[name] = f"it can be read in several ways; run init with {options}"
+            keys = " or ".join(f"--read {found.open_key}={c}" for c in found.choices)
+            unread[name] = f"it can be read in several ways; run init with {keys}"
         else:
             columns[name] = table[name] if found.canonical is None else found.canonical
             if own := {key: value for key, value in found.read.items() if read.get(key) != value}:
