@@ -22,7 +22,7 @@ from hideflow.sources.baskets import read_lines
 CASES = {
     "retail": ("fimi/retail.dat", 882, "0.5", 24),
     "Enron": ("enron/emails.dat", 100, "0.7", 40),
-    "mushroom": ("fimi/mushroom.dat", 2437, "0.9", 4),
+    "mushroom": ("fimi/mushroom.dat", 2437, "0.9", 3),
 }
 
 

@@ -48,7 +48,7 @@ def disjoint(sets: Sets, costs: Floats, most: int) -> Ints:
     columns, places = np.nonzero(sets >= 0)
     buckets = np.unique(sets[columns, places], return_inverse=True)[1]
     members = sparse.csr_array((np.ones(len(columns)), (buckets, columns)))
-    everyone = np.ones(len(sets))
+    everyone = np.ones(len(sets), np.int64)
     solution = milp(
         costs / (costs.sum() + 1) - 1,
         integrality=everyone,

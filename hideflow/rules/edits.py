@@ -14,7 +14,7 @@ Chance = Callable[[int], Floats]  # that many secret numbers in [0, 1)
 SUBSTITUTES = 3
 MUCH_RARER = 5
 # On the scale of `Watch.harm`, where pushing one rule over a threshold is about 1.
-NEW_PAIR, RARE_ITEM, NEEDLESS_SWAP = 100.0, 0.05, 0.01
+NEW_PAIR, RARE_ITEM, NEEDLESS_SWAP, LEFT_ALONE = 100.0, 0.05, 0.01, 0.05
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Proposer:
         """An item that each row began with: that of `item`'s attribute, or else any."""
         original, attributes = self._rows.original, self._layout.attributes
         if attributes is not None:
-            return self._cells[rows, attributes[item]].astype(np.int64)
+            return np.asarray(self._cells[rows, attributes[item]], np.int64)
         starts, ends = original.starts[rows], original.starts[rows + 1]
         entries = original.items.take(starts + self._below(ends - starts), mode="clip")
         return np.where(ends > starts, entries, NO_ITEM)
@@ -103,7 +103,8 @@ class Proposer:
     def _oddness(self, edits: Edits) -> Floats:
         swaps = (edits.removed >= 0) & (edits.added >= 0)
         rare = (self._rows.slots[edits.removed] < 0) | (self._rows.slots[edits.added] < 0)
-        oddness = swaps * (NEEDLESS_SWAP + RARE_ITEM * rare)
+        oddness: Floats = np.where(swaps, NEEDLESS_SWAP + RARE_ITEM * rare, 0.0)
+        oddness[(edits.added < 0) & (self._rows.lengths[edits.rows] == 2)] += LEFT_ALONE
         if self._layout.attributes is not None:
             # Values that never occur together would mark the row, and show how to mend it.
             for item in np.unique(edits.added[~rare]):

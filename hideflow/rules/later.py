@@ -97,9 +97,8 @@ def _spots(mover: Mover, rules: list[Rule], edge: Thresholds) -> Ints:
 
     def hidden(joint: Ints, given: Ints) -> Flags:
         new_joint, new_given = joint - released[0, 0], given - released[0, 1]
-        return ~edge.strong(joint, given) & ~(
-            edge.confident(new_joint, new_given) & (new_joint > 0)
-        )
+        shown = edge.confident(new_joint, new_given) & (new_joint > 0)
+        return np.asarray(~edge.strong(joint, given) & ~shown)
 
     spots = []
     for near in (np.median(states, axis=0), states.min(axis=0), least):

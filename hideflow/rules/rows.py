@@ -34,6 +34,13 @@ def as_matrix(rows: Transactions) -> "sparse.csr_array[np.bool_, tuple[int, int]
     return sparse.csr_array(entries, shape=(len(rows), rows.item_count))
 
 
+def differences(left: Transactions, right: Transactions) -> tuple[Ints, Ints]:
+    """The rows and items of the entries that only one of them has."""
+    ours, theirs = (each.owners * each.item_count + each.items for each in (left, right))
+    codes = np.setxor1d(ours, theirs, assume_unique=True)
+    return codes // left.item_count, codes % left.item_count
+
+
 class Rows:
     """An item gets its bitset when first needed, and always before it is edited."""
 
@@ -71,7 +78,7 @@ class Rows:
     def holders(self, items: Iterable[int]) -> Words:
         listed = np.fromiter(items, np.int64)
         self.track(listed)
-        return self.everyone & np.bitwise_and.reduce(self.bits[self.slots[listed]])
+        return np.asarray(self.everyone & np.bitwise_and.reduce(self.bits[self.slots[listed]]))
 
     def counts(self, rule: Rule, among: Words | None = None) -> Ints:
         """How many rows hold all of the rule, its antecedent and its consequent."""
@@ -85,7 +92,7 @@ class Rows:
         held = (self.bits[slots, rows // 64] >> (rows % 64).astype(np.uint64) & np.uint64(1)) > 0
         if (untracked := slots < 0).any():
             held[untracked] = self.by_row[rows[untracked], items[untracked]]
-        return held
+        return np.asarray(held)
 
     def apply(self, edits: Edits) -> None:
         """A row has at most one of the edits."""

@@ -14,10 +14,9 @@ MOST_STRAYS, MOST_RULES, SWEEPS = 40, 400, 8
 
 
 def sweep(mover: Mover, exposed: list[Rule], most_edits: int) -> None:
-    """Only a stray that shares an item with a hidden rule is worth a lost or ghost rule."""
+    """Only a stray that shares two items with a hidden rule is worth a lost or ghost rule."""
     limits, rows = mover.thresholds, mover.rows
     spots = np.array([[*rows.counts(rule), *rule.shape] for rule in exposed])
-    telling = {item for rule in exposed for item in rule.items}
     for _ in range(SWEEPS):
         rules, edits = mine_rules(rows.current(), limits, with_zone=True), mover.edits
         zone = rules.take(limits.cloaked(rules.joint, rules.given))
@@ -28,7 +27,8 @@ def sweep(mover: Mover, exposed: list[Rule], most_edits: int) -> None:
         for stray in map(strays.rule, range(min(len(strays), MOST_RULES))):
             mark, before = mover.mark(), mover.watch.side_effects()
             push_below_zone(mover, stray)
-            needless = mover.watch.side_effects() > before and telling.isdisjoint(stray.items)
+            telling = any(len({*stray.items} & {*rule.items}) > 1 for rule in exposed)
+            needless = mover.watch.side_effects() > before and not telling
             if needless or mover.edits > most_edits:
                 mover.rewind(mark)
         if mover.edits == edits:

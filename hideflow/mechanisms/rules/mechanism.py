@@ -16,7 +16,7 @@ from hideflow.mining.transactions import Transactions
 from hideflow.policy.budget import Aim
 from hideflow.rules.hiding import hide, largest_k
 from hideflow.rules.later import hide_later
-from hideflow.rules.rows import as_matrix
+from hideflow.rules.rows import differences
 from hideflow.rules.task import Hidden, Task
 from hideflow.sources.values import as_type
 from hideflow.table.job import Job
@@ -38,19 +38,19 @@ class RuleHiding(Mechanism):
         task = setting.task(aim.distortion)
         hidden = _first(setting, task) if is_first(job) else _later(setting, task, job)
         memo = job.past.memo | setting.speller.write(hidden.twins)
-        rows, items = (as_matrix(task.rows) != as_matrix(hidden.rows)).nonzero()
+        rows, items = differences(task.rows, hidden.rows)
         arrays = {
             "rows": rows,
             "items": items,
             "memo": np.frombuffer(json.dumps(memo).encode(), np.uint8),
         }
-        return Plan(arrays, Guarantee(claims=[_claim(task.k)], limits=LIMITS, method=METHOD))
+        return Plan(arrays, Guarantee(claims=[_claim(task)], limits=LIMITS, method=METHOD))
 
     def draw(self, job: Job, plan: Arrays) -> Drawn:
         setting = Setting(job)
         rows, size = setting.rows, (len(setting.rows), setting.rows.item_count)
         flips = Transactions.from_pairs(plan["rows"], plan["items"], *size)
-        edited = Transactions.from_pairs(*(as_matrix(rows) != as_matrix(flips)).nonzero(), *size)
+        edited = Transactions.from_pairs(*differences(rows, flips), *size)
         text = setting.catalog.cells(edited).take(np.argsort(setting.order))
         cells = {
             name: as_type(text[name], job.cells[name].type, name) for name in job.protection.public
@@ -87,12 +87,18 @@ def _later(setting: Setting, task: Task, job: Job) -> Hidden:
     return hidden
 
 
-def _claim(k: int) -> Claim:
-    text = (
-        "No sensitive rule is strong. With k = 1 none has blindage, so it may stand alone in the "
-        "cloak zone."
-        if k == 1
-        else "No sensitive rule is strong, and one who ranks the cloak zone by size, support, "
-        f"confidence or lift names a hidden rule with a chance of at most 1 in {k}."
-    )
-    return Claim(name="isolation_chance", value=1 / k, basis="computed", text=text)
+def _claim(task: Task) -> Claim:
+    if task.k == 1:
+        text = "With k = 1 none has blindage, so it may stand alone in the cloak zone."
+    elif not task.layout.editable.any():
+        text = (
+            "The file adds no row, so it tells nothing beyond the earlier releases, where each "
+            f"rule in the cloak zone was one of {task.k} or more alike."
+        )
+    else:
+        text = (
+            "One who ranks the cloak zone by size, support, confidence or lift names a hidden "
+            f"rule with a chance of at most 1 in {task.k}."
+        )
+    text = f"No sensitive rule is strong. {text}"
+    return Claim(name="isolation_chance", value=1 / task.k, basis="computed", text=text)

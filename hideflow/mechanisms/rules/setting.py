@@ -76,7 +76,7 @@ class Setting:
 
         def uniforms(count: int) -> Floats:
             words = np.frombuffer(stream.update(bytes(8 * count)), "<u8")
-            return (words >> np.uint64(11)) / 2**53
+            return np.asarray((words >> np.uint64(11)) / 2**53)
 
         return uniforms
 
