@@ -78,6 +78,7 @@ class Dual:
         sizes = [secret.shape[1] for secret in problem.secrets]
         self.features = np.column_stack([conditionals, np.ones(len(conditionals))])
         self.owner = np.repeat(np.arange(len(sizes)), sizes)
+        self._beta_of = (len(sizes) * np.arange(problem.observers)[:, None] + self.owner).ravel()
         self.by_secret = np.eye(len(sizes))[self.owner]
         self._firsts = np.cumsum(sizes) - sizes
         # The most that a unit change of v can move one input's cost against another's.
@@ -100,7 +101,12 @@ class Dual:
 
     def per_value(self, beta: Floats) -> Floats:
         """For each row and value, the entry of its observer and secret."""
-        return self.views.by_row(beta.reshape(self.problem.observers, -1)[:, self.owner].ravel())
+        return self.views.by_row(beta[self._beta_of])
+
+    def summed(self, values: Floats) -> Floats:
+        """For each observer and secret, the sum over its rows and values."""
+        by_value = self.views.totals(np.ones(len(values)), values)
+        return np.asarray(np.bincount(self._beta_of, by_value), float)
 
     def start(self) -> Point:
         """A point whose beliefs lie between the prior and what the unchanged data tells."""
@@ -129,6 +135,8 @@ class Dual:
 
     def weighed(self, by_secret: Floats, beta: Floats) -> Floats:
         """Each row's sum over the secrets, weighted by its own observer's part of `beta`."""
+        if self.views.paired is None:
+            return by_secret @ beta
         parts = zip(self.views.spans, beta.reshape(self.problem.observers, -1), strict=True)
         return np.concatenate([by_secret[span] @ weights for span, weights in parts])
 
@@ -175,7 +183,7 @@ class Dual:
         """Each I(S; Y | block) and I(S; Y | K, block)."""
         joint, p_y = response.received[:, :-1], response.received[:, -1:]
         ratio = np.divide(joint, p_y * self.views.priors, np.ones_like(joint), where=joint > 1e-200)
-        return self.views.totals(np.ones(len(joint)), joint * np.log(ratio) @ self.by_secret)
+        return self.summed(joint * np.log(ratio))
 
     def mapping(self, edges: Edges, response: Response) -> SparseMatrix:
         paired, outputs = self.views.paired, self.views.outputs

@@ -52,7 +52,7 @@ class Linear:
         """The left side of each constraint."""
         by_output = received[: len(self.categories)]
         bars = self.histogram_of @ by_output[:, -1]
-        return np.concatenate([bars, (by_output @ self.rules.T).ravel()])
+        return np.append(bars, by_output @ self.rules.T) if len(self.rules) else np.asarray(bars)
 
     def allowance(self, multipliers: Floats, reached: Floats) -> float:
         """What a bound gives up to hold for both the limits wanted and those reached."""

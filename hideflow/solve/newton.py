@@ -99,7 +99,7 @@ class Newton:
         by_target = p_y[views.spans[-1]]
         curved = (*undecided(edges.starts, edges.outputs, response.chances, p_x, by_target), p_x)
         stiffness = p_y[:, None] * beliefs / beta
-        centred, ones = point.u - surprises[:, dual.owner], np.ones(len(p_y))
+        centred = point.u - surprises[:, dual.owner]
 
         # Damping each variable by its own gradient keeps its step within its own reach.
         reach = self.radius * temperature
@@ -118,7 +118,7 @@ class Newton:
         diagonal = _variances(dual, point, curved) / temperature + damping
         diagonal += _join(
             stiffness * (1 - beliefs),
-            views.totals(ones, stiffness * centred**2 @ dual.by_secret),
+            dual.summed(stiffness * centred**2),
             np.zeros_like(slope_mu),
         )
 
@@ -131,8 +131,7 @@ class Newton:
             tilt = stiffness * (tilt - dual.per_secret(beliefs * tilt))
             return damping * vector + _join(
                 flow[:, :-1] - flow[:, -1:] * beliefs + tilt,
-                views.totals(flow[:, -1], surprises)
-                - views.totals(ones, tilt * centred @ dual.by_secret),
+                views.totals(flow[:, -1], surprises) - dual.summed(tilt * centred),
                 linear.reached(flow),
             )
 

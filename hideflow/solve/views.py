@@ -74,6 +74,8 @@ class Views:
 
     def totals(self, weights: Floats, by_row: Floats) -> Floats:
         """Each observer's weighted sums of the columns, one observer after the other."""
+        if self.paired is None:
+            return weights @ by_row
         return np.concatenate([weights[span] @ by_row[span] for span in self.spans])
 
     def to_targets(self, by_row: Floats) -> Floats:
