@@ -31,6 +31,8 @@ def splitting_steps(
     """Mappings that come ever nearer to the goal, each with a proved floor."""
     split = _Split(p_x, costs, goal, start)
     state = split.joined(p_x[:, None] * start.matrix / split.mass, start.leakage)
+    state[: split.side**2] -= split.dual.ravel()
+    yield start.matrix, split.floor()
     accelerator = _Anderson(len(state))
     for step in range(1, min(int(WORK / sum(costs.shape) ** 3), MAX_STEPS) + 1):
         state = accelerator.next(state, split.residual(state))
@@ -53,11 +55,33 @@ class _Split:
         self.pull = PULL * rho * (self.of_t @ self.of_t)
         # The slope of keep-or-resample's curve, which is near to the optimum's.
         self.price = self.pull * 2 * rho * (1 - rho) / max(start.distortion, 1e-9)
+        self.dual = self._likely_dual(start)
 
     def joined(self, x: Floats, t: float) -> Floats:
         corner = self.corner + np.diag(t * self.of_t)
         block = np.block([[corner, x], [x.T, np.diag(self.rho * (self.g @ x) / self.h)]])
         return np.concatenate([block.ravel(), SIGN_WEIGHT**0.5 * x.ravel()])
+
+    def _likely_dual(self, start: Candidate) -> Floats:
+        """The best whose features are those in which the distance is a squared Euclidean one."""
+        p_x, costs, root = self.p_x, self.costs, self.rho**0.5
+        p_y = self.h ** (1 / (0.5 - SCALING))
+        centred = costs - p_x @ costs - (costs @ p_y)[:, None] + p_x @ costs @ p_y
+        left, values, right = np.linalg.svd(np.sqrt(np.outer(p_x, p_y)) * centred / -2, False)
+        of_x = left * np.sqrt(values / p_x[:, None])
+        of_y = right.T * np.sqrt(values / p_y[:, None])
+        # With x's features stretched and y's shrunk alike, the floor's intercept is a closed form.
+        stretches = np.geomspace(0.5, 2 / self.rho, 60)
+        intercepts = (p_x @ costs - (of_y**2).sum(axis=1) / stretches[:, None]).min(axis=1)
+        bounds = (intercepts - start.distortion) / stretches / values.sum()
+        if bounds.max() <= 0:
+            return np.zeros((self.side, self.side))
+        stretch = stretches[bounds.argmax()]
+        of_x *= self.g[:, None] * root * stretch**0.5
+        of_y *= self.h[:, None] / root / -(stretch**0.5)
+        self.price = self.pull / stretch / values.sum()
+        factor = np.vstack([of_x, of_y])
+        return np.asarray(self.price * factor @ factor.T)
 
     def residual(self, state: Floats) -> Floats:
         size, limit = self.size, self.goal.distortion
