@@ -327,3 +327,15 @@ def test_a_superset_that_falls_with_the_rule_does_not_point_to_it():
     assert {frozenset(x + y) for x, y in zone(hidden) if "saffron" in x + y} == {
         frozenset(["saffron", "matcha"])
     }
+
+
+def test_the_attack_on_a_table_knows_unreleased_columns_from_misspelt_ones():
+    table = pa.Table.from_pandas(survey_table())
+
+    def verdicts(released, rule):
+        checks, _ = isolation_attack(table, released, Rules(**section(2, [rule])))
+        return {check.verdict for check in checks}
+
+    assert "fail" in verdicts(table, (("a=1",), ("b=1",)))
+    assert verdicts(table.drop_columns("b"), (("a=1",), ("b=1",))) == {"pass"}
+    assert "inconclusive" in verdicts(table, (("A=1",), ("B=1",)))

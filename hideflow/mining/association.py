@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hideflow.arrays import Flags, Ints
-from hideflow.compiled import kernel
 from hideflow.mining.itemsets import (
     MOST_ITEMSETS,
     ExplosionError,
@@ -17,7 +16,7 @@ from hideflow.mining.itemsets import (
     mine_within,
     padded,
 )
-from hideflow.mining.lookup import Sets, position
+from hideflow.mining.splits import confident_splits, remainders
 from hideflow.mining.transactions import Transactions
 
 MOST_RULES = 5_000_000
@@ -86,7 +85,7 @@ class RuleSet:
     @cached_property
     def consequent(self) -> Ints:
         items = self.itemsets.items
-        return _differences(items, self.itemsets.slots, self.whole, self.antecedent)
+        return remainders(items, self.itemsets.slots, self.whole, self.antecedent)
 
     @property
     def joint(self) -> Ints:
@@ -154,68 +153,7 @@ def rules_within(
     if itemsets is None:
         return None
     found = np.empty((2, most_rules), np.int64)
-    size = _split(itemsets.items, itemsets.slots, itemsets.counts, *thresholds.terms, found)
+    size = confident_splits(
+        itemsets.items, itemsets.slots, itemsets.counts, *thresholds.terms, found
+    )
     return None if size < 0 else RuleSet(itemsets, found[0, :size], found[1, :size])
-
-
-@kernel
-def _split(
-    sets: Sets,
-    slots: Sets,
-    counts: Ints,
-    numerator: int,
-    denominator: int,
-    excess: int,
-    found: Ints,
-) -> int:
-    """Moving an item to the consequent never raises confidence, so only strong rules are grown."""
-    size, width = 0, sets.shape[1]
-    antecedent = np.empty(width, np.int32)
-    moved = np.empty(width + 1, np.int64)
-    for whole in range(len(sets)):
-        length = 0
-        while length < width and sets[whole, length] >= 0:
-            length += 1
-        depth, place, mask = 0, 0, 0
-        while place < length or depth:
-            if place == length or depth == length - 1:
-                if not depth:
-                    break
-                depth -= 1
-                mask ^= 1 << moved[depth]
-                place = moved[depth] + 1
-                continue
-            kept = 0
-            for index in range(length):
-                if index != place and not mask >> index & 1:
-                    antecedent[kept] = sets[whole, index]
-                    kept += 1
-            antecedent[kept] = -1
-            given = position(sets, slots, antecedent)
-            if counts[whole] * denominator >= counts[given] * numerator + excess:
-                if size == found.shape[1]:
-                    return -1
-                found[0, size], found[1, size] = whole, given
-                size += 1
-                moved[depth] = place
-                mask |= 1 << place
-                depth += 1
-            place += 1
-    return size
-
-
-@kernel
-def _differences(sets: Sets, slots: Sets, wholes: Ints, parts: Ints) -> Ints:
-    found = np.empty(len(wholes), np.int64)
-    rest = np.empty(sets.shape[1], np.int32)
-    for index in range(len(wholes)):
-        matched = kept = 0
-        for item in sets[wholes[index]]:
-            if item >= 0 and item == sets[parts[index], matched]:
-                matched += 1
-            elif item >= 0:
-                rest[kept] = item
-                kept += 1
-        rest[kept] = -1
-        found[index] = position(sets, slots, rest)
-    return found
