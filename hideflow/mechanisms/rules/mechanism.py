@@ -39,7 +39,7 @@ class RuleHiding(Mechanism):
         hidden = _first(setting, task) if is_first(job) else _later(setting, task, job)
         memo = job.past.memo | setting.speller.write(hidden.twins)
         rows, items = differences(task.rows, hidden.rows)
-        arrays = {
+        arrays: Arrays = {
             "rows": rows,
             "items": items,
             "memo": np.frombuffer(json.dumps(memo).encode(), np.uint8),
