@@ -1,0 +1,1 @@
+"""Finding the groups of columns that depend on each other."""
