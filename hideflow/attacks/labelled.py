@@ -64,14 +64,14 @@ def learner(sight: Sight, view: View, context: list[SparseMatrix], *, by_tuple: 
     design, symbols = view.design(table.labels), view.symbols
     folds = sight.folds_by(symbols) if by_tuple else sight.folds
     if sight.links_rows:
-        context = [*context, *_of_the_same_person(design[symbols], table.persons)]
+        context = [*context, *of_the_same_person(design[symbols], table.persons)]
     if context:
         design = sparse.csr_array(sparse.hstack([design[symbols], *context], format="csr"))
         symbols = np.arange(table.rows)
     return Learner(Sample(design, symbols, table.labels, folds))
 
 
-def _of_the_same_person(features: SparseMatrix, persons: Ints) -> list[SparseMatrix]:
+def of_the_same_person(features: SparseMatrix, persons: Ints) -> list[SparseMatrix]:
     """The mean features of the person's rows, and how many rows those are."""
     sizes = np.bincount(persons).astype(float)
     means = sparse.csr_array((deterministic(persons).T @ features).multiply(1 / sizes[:, None]))

@@ -33,12 +33,12 @@ def design_matrix(columns: list[Column], tuples: Ints, labels: Ints) -> SparseMa
     """
     parts = [sparse.csr_array(np.ones((len(tuples), 1)))]
     for column, codes in zip(columns, tuples.T, strict=True):
-        features = _features_by_code(column, labels)
+        features = features_by_code(column, labels)
         parts.append(sparse.vstack([features, features[:1] * 0], format="csr")[codes])
     return sparse.hstack(parts, format="csr")
 
 
-def _features_by_code(column: Column, labels: Ints) -> SparseMatrix:
+def features_by_code(column: Column, labels: Ints) -> SparseMatrix:
     placed = ~np.isnan(column.positions)
     ordered = placed.sum() >= 3
     scales = np.maximum(

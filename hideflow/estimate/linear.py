@@ -1,16 +1,22 @@
 """Ridge-penalized multinomial regression on counts."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
-from hideflow.arrays import Floats, SparseMatrix
+from hideflow.arrays import Floats, Ints, SparseMatrix
+from hideflow.compiled import kernel
 
 RIDGE = 3.0
 
 
 def logistic(
-    design: SparseMatrix, counts: Floats, base: Floats, centre: Floats | float = 0
+    design: SparseMatrix,
+    counts: Floats,
+    base: Floats,
+    centre: Floats | float = 0,
+    tolerance: float = 1e-6,
 ) -> Floats:
     """Weights w for the logits base + design @ w, under a prior of w ~ N(centre, 1 / RIDGE).
 
@@ -26,19 +32,57 @@ def logistic(
     variance = totals[:, 0] @ features.power(2) - rows * mean**2
     shares = totals[:, 0] @ softmax(base, axis=1) / rows
     scale = 1 / np.sqrt(np.outer(variance, shares * (1 - shares)) + RIDGE)
+    layout = features.indptr.astype(np.int64), features.indices.astype(np.uint32), features.data
+    base, counts = np.ascontiguousarray(base, float), np.ascontiguousarray(counts, float)
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         weights = flat.reshape(scale.shape) * scale
-        log_chances = log_softmax(base + features @ weights - mean @ weights, axis=1)
-        errors, strain = totals * np.exp(log_chances) - counts, weights - centre
-        slope = features.T @ errors - np.outer(mean, errors.sum(axis=0)) + RIDGE * strain
-        value = RIDGE * np.vdot(strain, strain) / 2 - np.vdot(counts, log_chances)
-        return float(value), (slope * scale).ravel()
+        strain = weights - centre
+        weights[0] -= mean @ weights
+        value, slope = _log_loss(*layout, weights, base, counts)
+        slope += RIDGE * strain - np.outer(mean, slope[0])
+        return float(value + RIDGE * np.vdot(strain, strain) / 2), (slope * scale).ravel()
 
-    best = minimize(loss, np.zeros(scale.size), jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
+    start = np.zeros(scale.size)
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": tolerance})
     weights: Floats = best.x.reshape(scale.shape) * scale
     weights[0] -= mean @ weights
     return weights
+
+
+@kernel
+def _log_loss(
+    starts: Ints,
+    features: NDArray[np.uint32],
+    values: Floats,
+    weights: Floats,
+    base: Floats,
+    counts: Floats,
+) -> tuple[float, Floats]:
+    """The loss and its gradient, in one pass over the rows."""
+    labels = weights.shape[1]
+    total, slope, work = 0.0, np.zeros(weights.shape), np.empty(labels)
+    for row in range(len(base)):
+        for k in range(labels):
+            work[k] = base[row, k]
+        for at in range(starts[row], starts[row + 1]):
+            feature, value = features[at], values[at]
+            for k in range(labels):
+                work[k] += value * weights[feature, k]
+        peak, mass, seen = work.max(), 0.0, 0.0
+        for k in range(labels):
+            total -= counts[row, k] * (work[k] - peak)
+            work[k] = np.exp(work[k] - peak)
+            mass += work[k]
+            seen += counts[row, k]
+        total += seen * np.log(mass)
+        for k in range(labels):
+            work[k] = work[k] * seen / mass - counts[row, k]
+        for at in range(starts[row], starts[row + 1]):
+            feature, value = features[at], values[at]
+            for k in range(labels):
+                slope[feature, k] += value * work[k]
+    return total, slope
 
 
 def plausible_error(design: SparseMatrix, totals: Floats, chances: Floats, seed: int) -> Floats:

@@ -40,8 +40,12 @@ class Splits:
         return cls((answers - answers.mean(axis=0)) / answers.std(axis=0), owners[usable])
 
     def sums(self, target: Floats, rows: Ints) -> Singles:
-        values = self.values[rows]
-        return np.asarray(values.T @ (values * target[rows, None].astype(np.float32)))
+        """A matrix times its own transpose takes half the work, so each sign goes by itself."""
+        plus, minus = (
+            self.values[own] * np.sqrt(np.abs(target[own, None]), dtype=np.float32)
+            for own in (rows[target[rows] > 0], rows[target[rows] < 0])
+        )
+        return np.asarray(plus.T @ plus - minus.T @ minus)
 
     def strongest(self, sums: Singles, target: Floats, most: int) -> Ints:
         """The pairs of features whose `sums` are beyond chance, best first."""

@@ -12,8 +12,11 @@ SHUFFLED_COLUMNS = 200
 TAIL = 0.005
 
 
-def pair_gains(levels: Levels) -> Floats:
-    """gains[a, b] = h(b) − h(b | a), with a's levels as the clusters."""
+def pair_gains(levels: Levels, leading: int | None = None) -> Floats:
+    """gains[a, b] = h(b) − h(b | a), with a's levels as the clusters.
+
+    With `leading`, only for the pairs that include one of that many first columns.
+    """
     columns, rows = levels.codes.shape
     gains, xlogx = np.zeros((columns, columns)), xlogx_table(rows)
 
@@ -21,7 +24,7 @@ def pair_gains(levels: Levels) -> Floats:
         _scan(first, levels.codes, levels.widths, levels.ordered, xlogx, gains)
 
     with ThreadPoolExecutor(workers()) as pool:
-        list(pool.map(scan, range(columns)))
+        list(pool.map(scan, range(columns)[:leading]))
     return gains
 
 

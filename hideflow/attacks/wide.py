@@ -1,0 +1,75 @@
+"""Attackers who read all the columns of a wide release together, mapped and passed."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import sparse
+
+from hideflow.arrays import Floats, Ints
+from hideflow.attacks.evidence import Guess, Sight
+from hideflow.attacks.labelled import context_of, of_the_same_person
+from hideflow.attacks.population import _pooled
+from hideflow.wide.additive import Features
+from hideflow.wide.choice import Choice
+from hideflow.wide.forest import boosted
+from hideflow.wide.reading import read, score_steps
+from hideflow.wide.screen import Screen
+from hideflow.wide.student import Student, Uniforms
+
+ALL_MODELLED = 64  # with no more columns than this, none has to pass a screening first
+NOTABLY_FAINT = 0.002
+
+
+class WideAttack:
+    """`draw` gives some columns' codes under the mapping, and `telling` bore on the secrets."""
+
+    def __init__(
+        self, sight: Sight, choice: Choice, telling: Ints, draw: Callable[[Ints, Uniforms], Ints]
+    ) -> None:
+        self._sight, self._choice, self._draw = sight, choice, draw
+        table, count = sight.table, len(choice.mapped)
+        start = np.union1d(np.flatnonzero(choice.mapped), telling)
+        self._start = np.arange(count) if count <= ALL_MODELLED else start
+        context, codes = context_of(sight), sight.release.codes
+        if sight.links_rows:
+            features = Features([table.released[j] for j in self._start], table.labels)
+            context += of_the_same_person(features.of(codes[:, self._start]), table.persons)
+        self._after = read(table, Screen(table.released, codes), sight.folds, self._start, context)
+
+    @property
+    def remainder_tells(self) -> bool:
+        """Whether the release shows a passed column to bear on a secret."""
+        wider = self._choice.widened(self._sight.table, self._after)
+        grew = wider.mapped.sum() > self._choice.mapped.sum()
+        return grew or len(wider.links) > len(self._choice.links) or self._after.faint > NOTABLY_FAINT
+
+    def guesses(self) -> Iterator[Guess]:
+        sight, table, after = self._sight, self._sight.table, self._after
+        seen = np.union1d(after.modelled, np.append(np.flatnonzero(after.told), after.pairs))
+        seen = seen if len(seen) else np.arange(1)
+        true, shown = sight.original.codes, sight.release.codes
+        screen = Screen([table.released[j] for j in seen], true[:, seen])
+        before = read(table, screen, sight.folds, range(len(seen)))
+        yield Guess("logistic regression", after.additive, before.additive)
+        yield Guess("boosted trees, with every pair of columns", after.chances, before.chances)
+
+        student = Student(table, seen, sight.folds, before.lift, before.model)
+        yield Guess("model of the original", student.at_face_value(shown[:, seen]), before.chances)
+        if not self._choice.mapped.any():
+            return
+        informed = student.attack(lambda lots: self._draw(seen, lots), [shown[:, seen]])[0]
+        yield Guess("network that practised on the mapping", informed, before.chances)
+        if sight.links_rows:
+            pooled = (_pooled(c, table.persons, table.labels) for c in (informed, before.chances))
+            yield Guess("the same, pooling a person's rows", next(pooled), next(pooled))
+        yield self._insider(before.chances, informed)
+
+    def _insider(self, known: Floats, informed: Floats) -> Guess:
+        """Seeing how a row was changed should teach nothing to one who knows all its columns."""
+        sight, mapped = self._sight, self._choice.mapped
+        changed = sight.release.codes[:, mapped] != sight.original.codes[:, mapped]
+        clues = [score_steps(known), score_steps(informed), sparse.csr_array(changed * 1.0)]
+        design = sparse.csr_array(sparse.hstack(clues, format="csr"))
+        learned = boosted(design, known, sight.table.labels, sight.folds)
+        names = [column.name for column in sight.table.released]
+        return Guess("knows all columns", learned, known, names, known, drawn_only=True)

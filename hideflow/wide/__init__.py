@@ -1,0 +1,1 @@
+"""Wide tables: which columns bear on a secret, and how to change those alone."""

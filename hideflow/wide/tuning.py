@@ -1,0 +1,118 @@
+"""Setting the strength of the mapping by groups, by attacking trial releases."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from hideflow.arrays import Arrays, Floats, Ints
+from hideflow.information import NATS_PER_BIT, entropy
+from hideflow.progress import progress
+from hideflow.table.encoded import Encoded
+from hideflow.wide.choice import Choice
+from hideflow.wide.grouped import Groups, draw_groups
+from hideflow.wide.student import Student
+from hideflow.wide.survey import Survey
+
+WEAKEST, FIRST, STRONGEST = 1.0, 300.0, 30_000.0
+MAX_TRIALS = 5
+AIM, CLOSE_ENOUGH = 0.94, 0.85
+BETTER_STUDENT = 1.15  # about what much longer practice adds
+STANDARD_ERRORS = 2.0
+TESTED_ROWS = 6000  # trial draws of one fold are scored until there are this many
+
+
+@dataclass(frozen=True)
+class Trial:
+    arrays: Arrays
+    distortion: float
+    shares: Floats  # by secret
+    cautious: Floats  # with what the models missed, and what passed columns add
+    projected: float  # the share that an audit's upper limit should stay under
+
+
+class Tuner:
+    """Trials use noise of their own, so they tell nothing of the real draw."""
+
+    def __init__(self, table: Encoded, survey: Survey, choice: Choice, audited: int) -> None:
+        self._table, self._survey, self._audited = table, survey, audited
+        self._seen = np.union1d(np.flatnonzero(choice.mapped), survey.telling)
+        self._faint = 0.0 if choice.mapped[len(table.keep) :].all() else float(survey.faint)
+        self._groups = Groups(table, survey.chances.astype(float), choice.groups())
+        self._fold = int(np.bincount(survey.folds).argmax())
+        self._student = Student(table, self._seen, survey.folds, survey.lift, self._fold)
+
+    def for_leakage(self, budget: float) -> Trial:
+        """The least distorting trial within the budget, or else the one nearest to it."""
+        tried: list[tuple[float, Trial]] = []
+        strength = FIRST if budget else STRONGEST
+        while len(tried) < MAX_TRIALS and all(strength != earlier for earlier, _ in tried):
+            tried.append((strength, found := self._trial(self._groups.plan(strength))))
+            progress.debug("strength %.0f: share %.4f", strength, found.projected)
+            if not budget or CLOSE_ENOUGH * budget <= found.projected <= budget:
+                break
+            slope = -0.35  # of log share against log strength
+            if len(tried) > 1:
+                other, earlier = min(tried[:-1], key=lambda t: abs(t[1].projected - AIM * budget))
+                slope = np.log(found.projected / earlier.projected) / np.log(strength / other)
+            step = np.log(AIM * budget / found.projected) / np.clip(slope, -0.8, -0.1)
+            strength = float(np.clip(strength * np.exp(step), WEAKEST, STRONGEST))
+        trials = [trial for _, trial in tried]
+        return min(trials, key=lambda trial: (max(trial.projected, budget), trial.distortion))
+
+    def for_distortion(self, most: float) -> Trial:
+        low, high = np.log(WEAKEST / 100), np.log(STRONGEST)
+        best: Arrays = {}  # which changes nothing
+        for _ in range(9):
+            arrays = self._groups.plan(float(np.exp(middle := (low + high) / 2)))
+            if self._distortion(self._draws(arrays, 1)[0]) <= most:
+                low, best = middle, arrays
+            else:
+                high = middle
+        return self._trial(best)
+
+    def untouched(self) -> Trial:
+        return self._scored({}, 0.0, [self._student.teachers[self._fold]])
+
+    def _draws(self, arrays: Arrays, count: int) -> list[Ints]:
+        random, table = np.random.default_rng(2), self._table
+        draw = partial(draw_groups, table, arrays, self._seen)
+        return [draw(lambda _: random.random(table.rows)) for _ in range(count)]
+
+    def _distortion(self, codes: Ints) -> float:
+        table, public = self._table, self._seen >= len(self._table.keep)
+        total = 0.0
+        for j, after in zip(self._seen[public] - len(table.keep), codes.T[public], strict=True):
+            before, costs = table.public[j].codes, table.distance.tables[j]
+            apart = before != after if costs is None else costs[before, after]
+            total += table.distance.weights[j] * apart.mean()
+        return float(total)
+
+    def _trial(self, arrays: Arrays) -> Trial:
+        releases = self._draws(arrays, -(-TESTED_ROWS * 5 // self._table.rows))
+        draw = partial(draw_groups, self._table, arrays, self._seen)
+        distortion = float(np.mean([self._distortion(codes) for codes in releases]))
+        return self._scored(arrays, distortion, self._student.attack(draw, releases))
+
+    def _scored(self, arrays: Arrays, distortion: float, guesses: list[Floats]) -> Trial:
+        """Against the model's chances, which is far steadier than against the labels."""
+        table, tested = self._table, self._survey.folds == self._fold
+        taught = np.tile(self._student.teachers[self._fold][tested], (len(guesses), 1))
+        guessed = np.vstack([chances[tested] for chances in guesses])
+        shares, chance = np.zeros((2, len(table.all_secrets)))
+        for k, secret in enumerate(table.all_secrets):
+            truth, guess = secret.chances(taught), secret.chances(guessed)
+            prior = truth.mean(axis=0)
+            nats = max(_gain(truth, prior, guess, power) for power in (0, 0.4, 0.6, 0.8, 1))
+            recorded = self._audited * (secret.of_label[table.labels] >= 0).mean()
+            whole = entropy(prior) * NATS_PER_BIT
+            shares[k], chance[k] = nats / whole, np.sqrt(2 * max(nats, 0) / recorded) / whole
+        cautious = BETTER_STUDENT * shares + self._survey.missed + self._faint
+        projected = max(float((cautious + STANDARD_ERRORS * chance).max()), 1e-6)
+        return Trial(arrays, distortion, np.maximum(shares, 0), cautious, projected)
+
+
+def _gain(truth: Floats, prior: Floats, guess: Floats, power: float) -> float:
+    """In nats, for the guess tempered by that power."""
+    ratios = np.maximum(guess / guess.mean(axis=0), 1e-12) ** power
+    return float(np.vdot(truth, np.log(ratios / (ratios @ prior)[:, None])) / len(truth))
