@@ -59,7 +59,7 @@ def guesses(
     more: Sequence[Callable[[Sight], Iterator[Guess]]] = (),
 ) -> Iterator[Guess]:
     table = job.table
-    views = _view(table.released, shown, filtered), _view(table.released, job.cells, None)
+    views = view_of(table.released, shown, filtered), view_of(table.released, job.cells, None)
     sight = Sight(job, *views, places)
     for attack in (labelled.attack, *more):
         yield from attack(sight)
@@ -70,7 +70,7 @@ def locate(table: Encoded, shown: pa.Table) -> Ints:
     return np.column_stack([column.locate(shown[column.name]) for column in table.released])
 
 
-def _view(released: list[Column], cells: pa.Table, filtered: Floats | None) -> View:
+def view_of(released: list[Column], cells: pa.Table, filtered: Floats | None) -> View:
     columns = [as_read(column, cells[column.name].combine_chunks()) for column in released]
     numbers = [column.numbers for column in columns if column.numbers is not None]
     codes = np.column_stack([column.codes for column in columns])

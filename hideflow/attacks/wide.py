@@ -9,7 +9,7 @@ from hideflow.arrays import Floats, Ints
 from hideflow.attacks.evidence import Guess, Sight
 from hideflow.attacks.labelled import context_of, of_the_same_person
 from hideflow.attacks.population import _pooled
-from hideflow.wide.additive import Features
+from hideflow.wide.additive import Features, weighed
 from hideflow.wide.choice import Choice
 from hideflow.wide.forest import boosted
 from hideflow.wide.reading import read, score_steps
@@ -41,7 +41,9 @@ class WideAttack:
         """Whether the release shows a passed column to bear on a secret."""
         wider = self._choice.widened(self._sight.table, self._after)
         grew = wider.mapped.sum() > self._choice.mapped.sum()
-        return grew or len(wider.links) > len(self._choice.links) or self._after.faint > NOTABLY_FAINT
+        return (
+            grew or len(wider.links) > len(self._choice.links) or self._after.faint > NOTABLY_FAINT
+        )
 
     def guesses(self) -> Iterator[Guess]:
         sight, table, after = self._sight, self._sight.table, self._after
@@ -54,10 +56,13 @@ class WideAttack:
         yield Guess("boosted trees, with every pair of columns", after.chances, before.chances)
 
         student = Student(table, seen, sight.folds, before.lift, before.model)
-        yield Guess("model of the original", student.at_face_value(shown[:, seen]), before.chances)
+        plain = student.at_face_value(shown[:, seen])
+        yield Guess("model of the original", plain, before.chances)
         if not self._choice.mapped.any():
             return
-        informed = student.attack(lambda lots: self._draw(seen, lots), [shown[:, seen]])[0]
+        practised = student.attack(lambda lots: self._draw(seen, lots), [shown[:, seen]])[0]
+        opinions = [np.log(chances + 1e-9) for chances in (practised, plain, after.chances)]
+        informed = weighed(table.labels, [own - own.mean(axis=0) for own in opinions])
         yield Guess("network that practised on the mapping", informed, before.chances)
         if sight.links_rows:
             pooled = (_pooled(c, table.persons, table.labels) for c in (informed, before.chances))

@@ -26,13 +26,14 @@ class Calibration:
         return softmax(self.logits(parts), axis=-1)
 
 
-def calibrate(parts: list[Floats], labels: Ints) -> Calibration:
+def calibrate(parts: list[Floats], labels: Ints, counts: Floats | None = None) -> Calibration:
     """The best weights, none negative: a model that is worse than chance counts for nothing."""
     # Rows go last, because NumPy is slow to reduce along a short axis.
     stacked = np.array([part.T for part in parts], order="C")
     models, values, rows = stacked.shape
-    prior = np.bincount(labels, minlength=values) / rows
-    observed = stacked[:, labels, np.arange(rows)].mean(axis=1)
+    shares = np.full(rows, 1 / rows) if counts is None else counts / counts.sum()
+    prior = np.bincount(labels, shares, values)
+    observed = stacked[:, labels, np.arange(rows)] @ shares
     start, scale = np.log(np.maximum(prior, 1e-9)), 1 / np.sqrt(np.maximum(prior, 1e-4))
 
     def loss(flat: Floats) -> tuple[float, Floats]:
@@ -41,9 +42,9 @@ def calibrate(parts: list[Floats], labels: Ints) -> Calibration:
         peak = chances.max(axis=0)
         chances = np.exp(chances - peak)
         totals = chances.sum(axis=0)
-        chances /= totals
-        value = (np.log(totals) + peak).mean() - weights @ observed - offsets @ prior
-        slopes = np.tensordot(stacked, chances) / rows - observed, chances.mean(axis=1) - prior
+        chances *= shares / totals
+        value = (np.log(totals) + peak) @ shares - weights @ observed - offsets @ prior
+        slopes = np.tensordot(stacked, chances) - observed, chances.sum(axis=1) - prior
         return float(value), np.concatenate([slopes[0], scale * slopes[1]])
 
     bounds = [(0.0, MAX_WEIGHT)] * models + [(-np.inf, np.inf)] * values

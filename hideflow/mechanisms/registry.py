@@ -9,6 +9,7 @@ from hideflow.policy.protection import Protection
 # Each is the `MECHANISM` of that module, which is loaded only when it is used.
 _BY_REGIME = {
     "joint": "mapping",
+    "reduced": "reduced",
     "reference": "reference",
     "marginal": "marginal",
     "none": "prior_free",

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from hideflow.arrays import Flags, Floats
+from hideflow.arrays import Flags, Floats, Ints
 from hideflow.compiled import one_blas_thread
 from hideflow.errors import InputError
 from hideflow.subspaces.diversity import Diversity, Subspace
@@ -35,8 +35,7 @@ def search(
     """
     rows, columns = values.shape
     check_shape(rows, columns)
-    if rows > MAX_ROWS:
-        values = values[np.random.default_rng(0).permutation(rows)[:MAX_ROWS]]
+    values = values[sampled(rows)]
     with one_blas_thread():
         kinds = np.zeros(columns, bool) if categorical is None else categorical
         diversity = Diversity(values, kinds)
@@ -45,6 +44,10 @@ def search(
             return _ranked(list(_levelwise(diversity, gains, beam)))
         cliques = _cliques(surprise(diversity.coarse, gains))
         return list(_uncovered(_ranked([diversity.measure(clique) for clique in cliques])))
+
+
+def sampled(rows: int) -> Ints:
+    return np.sort(np.random.default_rng(0).permutation(rows)[:MAX_ROWS])
 
 
 def check_shape(rows: int, columns: int) -> None:

@@ -10,7 +10,7 @@ from hideflow.arrays import Flags, Floats, Ints
 from hideflow.subspaces.diversity import CLUSTERS
 from hideflow.subspaces.levels import Levels
 from hideflow.subspaces.pairs import pair_gains
-from hideflow.subspaces.search import MAX_ROWS
+from hideflow.subspaces.search import sampled
 from hideflow.table.encoded import Encoded
 from hideflow.wide.reading import Reading
 
@@ -55,7 +55,7 @@ class Choice:
 def _companions(table: Encoded, columns: Ints) -> Ints:
     """The pairs in which another column tells much of one of these."""
     order = np.append(columns, np.setdiff1d(np.arange(len(table.released)), columns))
-    rows = np.random.default_rng(0).permutation(table.rows)[:MAX_ROWS]
+    rows = sampled(table.rows)
     released = [table.released[j] for j in order]
     categorical = np.array([column.numbers is None for column in released])
     values: Floats = np.array(

@@ -108,7 +108,12 @@ def _excess(codes: Ints, groups: Ints, persons: Ints, errors: Floats) -> Floats:
     for column in range(len(codes)):
         size = (codes[column].max() + 1) * count
         sums, own = np.zeros((size, width)), np.zeros((size, width))
-        rows, people, last, across = np.zeros(size), np.zeros(size), np.full(size, -1), np.zeros(size)
+        rows, people, last, across = (
+            np.zeros(size),
+            np.zeros(size),
+            np.full(size, -1),
+            np.zeros(size),
+        )
         for row in range(len(errors)):
             cell = codes[column, row] * count + groups[row]
             if last[cell] != persons[row]:
@@ -134,7 +139,10 @@ def _add_votes(votes: Floats, codes: Ints, folds: Ints, errors: Floats) -> None:
     """Each column adds the mean error of the rows in other folds that have the same value."""
     width = errors.shape[1]
     for own in codes:
-        sums, rows = np.zeros((own.max() + 1, FOLDS + 1, width)), np.zeros((own.max() + 1, FOLDS + 1))
+        sums, rows = (
+            np.zeros((own.max() + 1, FOLDS + 1, width)),
+            np.zeros((own.max() + 1, FOLDS + 1)),
+        )
         for row in range(len(errors)):
             for fold in (folds[row], FOLDS):
                 rows[own[row], fold] += 1

@@ -44,7 +44,11 @@ class Student:
         design = self._features.of(table.tuples[:, columns][table.symbols])
         self._prior = np.bincount(table.labels) / table.rows
         with one_blas_thread():
-            self._model = model if isinstance(model, Additive) else Additive.fit(table, design, folds, [model])
+            self._model = (
+                model
+                if isinstance(model, Additive)
+                else Additive.fit(table, design, folds, [model])
+            )
             self.teachers = {f: self._teacher(design, f, lift) for f in self._model.weights}
 
     def at_face_value(self, codes: Ints) -> Floats:
@@ -63,7 +67,11 @@ class Student:
             for number in range(draws):
                 design = self._design(draw(lambda _: random.random(rows)))
                 rate = RATE * (1 - number / draws)
-                list(pool.map(partial(_Network.learn, design=design, batch=batch, rate=rate), networks))
+                list(
+                    pool.map(
+                        partial(_Network.learn, design=design, batch=batch, rate=rate), networks
+                    )
+                )
             found = [np.tile(self._prior, (rows, 1)) for _ in releases]
             for chances, design in zip(found, map(self._design, releases), strict=True):
                 for network in networks:
@@ -121,7 +129,12 @@ class _Network:
             at_last = (chances - self._teacher[rows]) / len(rows)
             at_second = at_last @ self._weights[3].T * (second > 0)
             at_first = at_second @ self._weights[2].T * (first > 0)
-            slopes = cells.T @ at_first, scores.T @ at_first, first.T @ at_second, second.T @ at_last
+            slopes = (
+                cells.T @ at_first,
+                scores.T @ at_first,
+                first.T @ at_second,
+                second.T @ at_last,
+            )
             self._steps += 1
             step = rate * (1 - 0.99**self._steps) ** 0.5
             for weights, moments, slope in zip(self._weights, self._moments, slopes, strict=True):
@@ -129,7 +142,9 @@ class _Network:
 
 
 @kernel
-def _adam(weights: Singles, mean: Singles, square: Singles, slope: Singles, step: np.float32) -> None:
+def _adam(
+    weights: Singles, mean: Singles, square: Singles, slope: Singles, step: np.float32
+) -> None:
     tiny = np.float32(1e-14)  # it also keeps an idle weight's moments from turning subnormal
     for i in range(weights.shape[0]):
         for k in range(weights.shape[1]):

@@ -49,7 +49,7 @@ def _folds(table: Encoded) -> Ints:
     """Equal rows stay together, as do a person's, so that no row's own secret decides its fate."""
     if table.person_ids is not None:
         return folds_by_person(table, seed=0)
-    return folds_by_tuple(table, table.symbols, seed=0)[table.symbols]
+    return folds_by_tuple(table, seed=0)[table.symbols]
 
 
 def _missed(table: Encoded, screen: Screen, columns: Ints, folds: Ints, chances: Floats) -> Floats:
@@ -60,6 +60,10 @@ def _missed(table: Encoded, screen: Screen, columns: Ints, folds: Ints, chances:
         for k, secret in enumerate(table.secrets):
             truth = secret.of_label[table.labels]
             errors = whitened(truth, secret.chances(chances))
-            found[k] = max(telling.excess(errors, folds, table.persons)[0].sum(), 0) / nats_in(truth)
-    by_columns = {tuple(secret.columns): own for secret, own in zip(table.secrets, found, strict=True)}
+            found[k] = max(telling.excess(errors, folds, table.persons)[0].sum(), 0) / nats_in(
+                truth
+            )
+    by_columns = {
+        tuple(secret.columns): own for secret, own in zip(table.secrets, found, strict=True)
+    }
     return np.array([by_columns[tuple(secret.columns)] for secret in table.all_secrets])

@@ -15,7 +15,8 @@ from hideflow.wide.student import Student
 from hideflow.wide.survey import Survey
 
 WEAKEST, FIRST, STRONGEST = 1.0, 300.0, 30_000.0
-MAX_TRIALS = 5
+MAX_TRIALS = 7
+SLOPE = 0.3  # how fast the log of the share tends to fall with the log of the strength
 AIM, CLOSE_ENOUGH = 0.94, 0.85
 BETTER_STUDENT = 1.15  # about what much longer practice adds
 STANDARD_ERRORS = 2.0
@@ -51,12 +52,8 @@ class Tuner:
             progress.debug("strength %.0f: share %.4f", strength, found.projected)
             if not budget or CLOSE_ENOUGH * budget <= found.projected <= budget:
                 break
-            slope = -0.35  # of log share against log strength
-            if len(tried) > 1:
-                other, earlier = min(tried[:-1], key=lambda t: abs(t[1].projected - AIM * budget))
-                slope = np.log(found.projected / earlier.projected) / np.log(strength / other)
-            step = np.log(AIM * budget / found.projected) / np.clip(slope, -0.8, -0.1)
-            strength = float(np.clip(strength * np.exp(step), WEAKEST, STRONGEST))
+            misses = [(np.log(s), np.log(t.projected / (AIM * budget))) for s, t in tried]
+            strength = float(np.clip(np.exp(_next_guess(misses)), WEAKEST, STRONGEST))
         trials = [trial for _, trial in tried]
         return min(trials, key=lambda trial: (max(trial.projected, budget), trial.distortion))
 
@@ -110,6 +107,16 @@ class Tuner:
         cautious = BETTER_STUDENT * shares + self._survey.missed + self._faint
         projected = max(float((cautious + STANDARD_ERRORS * chance).max()), 1e-6)
         return Trial(arrays, distortion, np.maximum(shares, 0), cautious, projected)
+
+
+def _next_guess(misses: list[tuple[float, float]]) -> float:
+    """Where a falling function crosses 0, given these of its points."""
+    over, under = ([m for m in misses if (m[1] > 0) == side] for side in (True, False))
+    if not over or not under:
+        at, miss = misses[-1]
+        return at + float(np.clip(miss / SLOPE * len(misses), -2, 2))
+    (low, above), (high, below) = max(over), min(under)
+    return low + (high - low) * float(np.clip(above / (above - below), 0.15, 0.85))
 
 
 def _gain(truth: Floats, prior: Floats, guess: Floats, power: float) -> float:

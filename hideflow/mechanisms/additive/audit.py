@@ -49,7 +49,7 @@ class Auditor:
 
     def rehearse(self, shown: pa.Table, filtered: Floats) -> list[Finding]:
         """The audit's main attackers, spared the work of attacking the original too."""
-        view = outside._view(self.job.table.released, shown, filtered)
+        view = outside.view_of(self.job.table.released, shown, filtered)
         sight = Sight(self.job, view, view, None)
         learner = labelled.learner(sight, view, labelled.context_of(sight), by_tuple=False)
         chances = [learner.sample.held_out(each) for each in (learner.linear, learner.counted)]

@@ -27,7 +27,7 @@ from hideflow.mechanisms.reduced.planning import plan_for
 from hideflow.policy.budget import Aim
 from hideflow.policy.protection import Protection
 from hideflow.subspaces.search import MAX_COLUMNS
-from hideflow.table.encoded import check_rows, encode
+from hideflow.table.encoded import encode
 from hideflow.table.job import Job
 from hideflow.wide.choice import Choice
 from hideflow.wide.survey import Survey
@@ -40,8 +40,7 @@ PULL_IN = 0.5
 class ReducedMapping(Mechanism):
     def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
         _check_policy(protection, cells.num_rows)
-        check_rows(table := encode(cells, protection))
-        return Survey.of(table).arrays
+        return Survey.of(encode(cells, protection)).arrays
 
     def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:
         _check_policy(job.protection, job.cells.num_rows)  # the estimate may come from the cache
@@ -74,7 +73,9 @@ class ReducedMapping(Mechanism):
             found.reconstruction = denoise(narrowed(job, choice.mapped).table, shown)[0]
         found.exhibits.append(exhibit(table, choice, found.cost))
         budget = job.protection.budget.leakage
-        limits = [(f.released.share.high if budget else f.released.share.low) for f in found.findings]
+        limits = [
+            (f.released.share.high if budget else f.released.share.low) for f in found.findings
+        ]
         if budget is not None and max(limits) > budget and attack.remainder_tells:
             reason = "Columns that were passed unchanged add to that."
             found.checks.append(
@@ -92,9 +93,9 @@ def _check_policy(protection: Protection, rows: int) -> None:
     }
     if keys := [key for key, present in asked.items() if present]:
         raise InputError(
-            f"{' and '.join(keys)} can only be met by mapping all {len(protection.public):,} public "
-            "columns together, and this table is reduced before solving. Set reduce = false under "
-            "[wide], or release fewer columns."
+            f"{' and '.join(keys)} can only be met by mapping all public columns together, and "
+            "this table is reduced before solving. Set reduce = false under [wide], or release "
+            "fewer columns."
         )
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise InputError(

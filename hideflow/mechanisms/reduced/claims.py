@@ -32,7 +32,11 @@ BY_GROUPS = [
 def ever_mapped(job: Job, mapped: Flags) -> list[str]:
     """Now, or in the rows that earlier releases drew."""
     earlier = set(job.past.memo.get(MEMO, []))
-    return [c.name for c, now in zip(job.table.released, mapped, strict=True) if now or c.name in earlier]
+    return [
+        c.name
+        for c, now in zip(job.table.released, mapped, strict=True)
+        if now or c.name in earlier
+    ]
 
 
 def described(

@@ -13,7 +13,7 @@ from hideflow.wide.student import Uniforms
 
 
 def narrowed(job: Job, mapped: Flags) -> Job:
-    """As if the passed columns were dropped. As kept ones, they would leave nothing free to move."""
+    """As if the passed columns were dropped. As kept ones, they would let nothing move."""
     public = [job.table.released[j].name for j in np.flatnonzero(mapped)]
     return replace(job, protection=job.protection.model_copy(update={"public": public}))
 

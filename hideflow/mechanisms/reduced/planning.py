@@ -43,7 +43,9 @@ def plan_for(job: Job, survey: Survey, aim: Aim) -> Plan:
         random, everything = np.random.default_rng(3), np.arange(len(table.released))
         codes = draw_codes(job, plan.arrays, everything, lambda _: random.random(table.rows))
         seen = with_kept(job, choice.mapped)
-        wider = choice.widened(table, read(table, Screen(table.released, codes), survey.folds, seen))
+        wider = choice.widened(
+            table, read(table, Screen(table.released, codes), survey.folds, seen)
+        )
         if wider.mapped.sum() > choice.mapped.sum() or len(wider.links) > len(choice.links):
             return _plan(job, survey, wider, aim)
     return plan
