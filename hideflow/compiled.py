@@ -1,14 +1,21 @@
 """How inner loops are compiled and spread over cores."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar, cast
+from itertools import islice
+from typing import Any, TypeVar, cast
 
 import numba
 from threadpoolctl import ThreadpoolController
 
 Function = TypeVar("Function", bound=Callable[..., object])
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+Spreader = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+_spreader: ContextVar[Spreader] = ContextVar("spreader")
 
 
 def kernel(function: Function) -> Function:
@@ -19,6 +26,33 @@ def kernel(function: Function) -> Function:
 
 def workers() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
+
+
+def spread(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
+    """`map`, in order and a few items at a time, on threads or wherever `spreading` says.
+
+    The work may run twice, or on another machine. So it must be pure, and it, the items and the
+    results must pickle. None of them may hold the secret key.
+    """
+    return _spreader.get(_on_threads)(work, items)
+
+
+@contextmanager
+def spreading(spreader: Spreader) -> Iterator[None]:
+    token = _spreader.set(spreader)
+    try:
+        yield
+    finally:
+        _spreader.reset(token)
+
+
+def _on_threads(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
+    with ThreadPoolExecutor(workers()) as pool:
+        started = (pool.submit(work, item) for item in items)
+        running = list(islice(started, workers()))
+        while running:
+            running += islice(started, 1)
+            yield running.pop(0).result()
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
