@@ -35,6 +35,7 @@ from hideflow.flows.runtime import Runtime, service_home
 from hideflow.flows.unattended import FLOW_NAME, notify, served_flow
 from hideflow.flows.watch import Watch
 from hideflow.policy.file import Policy
+from hideflow.policy.location import is_database
 from hideflow.policy.serving import SETTLE_SECONDS
 from hideflow.progress import progress
 from hideflow.workspace import Workspace
@@ -49,7 +50,9 @@ class Served:
         self.policy, trigger = policy, policy.trigger
         self.parameters = {"policy_file": str(file), "workspace_folder": str(workspace.root)}
         settle = trigger.settle_seconds if trigger else SETTLE_SECONDS
-        self.source = Watch(policy.source, settle, workspace.root)
+        # A database is read in one transaction, so there is no writer to wait for.
+        files = None if is_database(policy.source) else policy.source
+        self.source = Watch(files, settle, workspace.root)
         self.watches = [self.source]
         self.trigger = None
         if trigger and trigger.path:

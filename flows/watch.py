@@ -9,14 +9,15 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".filepart", ".crdownload", "~")
+from hideflow.policy.location import UNFINISHED_SUFFIXES, is_pattern, parts_of
+
 Listing = dict[Path, tuple[int, ...]]
 
 
 class Watch:
-    """A file, or the files under a folder. Those that exist at the start count as new."""
+    """A file, a pattern's files or those under a folder. Any there at the start count as new."""
 
-    def __init__(self, path: Path, settle_seconds: float, workspace: Path) -> None:
+    def __init__(self, path: Path | None, settle_seconds: float, workspace: Path) -> None:
         self._path, self._settle_seconds, self._workspace = path, settle_seconds, workspace
         self._files: Listing = {}
         self._handled: Listing = {}
@@ -42,6 +43,11 @@ class Watch:
         self._handled = self._files
 
     def _candidates(self) -> Iterator[Path]:
+        if self._path is None:
+            return
+        if is_pattern(self._path):
+            yield from (Path(os.path.realpath(part)) for part in parts_of(self._path))
+            return
         root = Path(os.path.realpath(self._path))
         if not os.path.isdir(root):  # noqa: PTH112 (Path.is_dir raises when access is denied)
             yield root

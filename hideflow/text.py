@@ -4,9 +4,12 @@ import json
 import os
 import re
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 
 from hideflow.errors import InputError
+
+_BLOCK = 1 << 18
 
 
 def require_file(path: Path) -> None:
@@ -15,19 +18,30 @@ def require_file(path: Path) -> None:
 
 
 def read_text(path: Path, encoding: str | None = None, fix: str = "Save it as UTF-8.") -> str:
-    """The file's text, with no byte-order mark and with every line ending as a line feed.
+    return "".join(text_blocks(path, encoding, fix))
+
+
+def text_blocks(path: Path, encoding: str | None, fix: str) -> Iterator[str]:
+    """The file's text in runs of whole lines, with no byte-order mark and only line feeds.
 
     It is UTF-8 unless its first bytes say that it is UTF-16 or UTF-32.
     """
     require_file(path)
-    with path.open("rb") as file:
-        encoding = encoding or json.detect_encoding(file.read(4))
-    try:
-        return path.read_text(encoding=encoding).removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-    except UnicodeError:
-        line = 1
+    with path.open("rb") as raw:
+        encoding = encoding or json.detect_encoding(raw.read(4))
+    with path.open(encoding=encoding) as file:
+        try:
+            yield file.readline().removeprefix("\ufeff")
+            while block := file.read(_BLOCK):
+                yield block + file.readline()
+            return
+        except UnicodeDecodeError as error:
+            good = file.buffer.tell() - len(error.object) + error.start
+        except UnicodeError:
+            good = 0
+        file.buffer.seek(0)
+        sizes = (min(_BLOCK, good - start) for start in range(0, good, _BLOCK))
+        line = 1 + sum(file.buffer.read(size).count(b"\n") for size in sizes)
     # Raised out here because the decoder's error holds the file's bytes.
     raise InputError(f"Line {line} of {path.name} is not {encoding} text. {fix}")
 

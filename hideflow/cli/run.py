@@ -11,7 +11,7 @@ from hideflow.cli.progress import showing_progress
 from hideflow.errors import HideflowError
 from hideflow.flows.runtime import prefect_runtime
 from hideflow.policy.file import load_policy
-from hideflow.text import require_file
+from hideflow.policy.location import require_source
 from hideflow.trail.chain import Trail
 from hideflow.trail.run import record_false_start
 from hideflow.workspace import Workspace
@@ -26,7 +26,9 @@ def main(options: Namespace) -> int:
 def run(policy_file: Path, folder: Path | None, *, draft: bool, as_json: bool) -> int:
     with showing_progress(), ExitStack() as stack:
         try:
-            require_file(load_policy(policy_file).source)  # before a server is started for nothing
+            require_source(
+                load_policy(policy_file).source
+            )  # before a server is started for nothing
             workspace = Workspace(folder)
             Trail(workspace).signing_key()
             runtime = stack.enter_context(prefect_runtime(workspace))

@@ -13,8 +13,8 @@ from hideflow.errors import InputError
 from hideflow.flows.runtime import Runtime, prefect_runtime, service_home
 from hideflow.flows.webhook import webhook_url
 from hideflow.policy.file import Policy, load_policy
+from hideflow.policy.location import fixed_part, is_database, is_pattern, require_source
 from hideflow.progress import progress
-from hideflow.text import require_file
 from hideflow.workspace import Workspace, durable
 
 
@@ -68,17 +68,19 @@ def _load(files: Sequence[Path]) -> dict[Path, Policy]:
 
 def _check(policy: Policy) -> None:
     if not (policy.schedule or policy.trigger):
+        cause = f'path = "{policy.source.name}"'
+        cause = 'event = "table.loaded"' if is_database(policy.source) else cause
         raise InputError(
             'Nothing says when to run. Add [schedule] with cron = "0 6 * * *", '
-            f'or [trigger] with path = "{policy.source.name}".'
+            f"or [trigger] with {cause}."
         )
     watched = policy.trigger and policy.trigger.path
-    if watched and not os.access(watched, os.R_OK):
+    if watched and not os.access(fixed_part(watched) if is_pattern(watched) else watched, os.R_OK):
         raise InputError(
             f"[trigger] path {watched} is missing or unreadable. Create or correct it."
         )
     if not (watched and policy.source.is_relative_to(watched)):  # else it may be yet to arrive
-        require_file(policy.source)
+        require_source(policy.source)
     if policy.notify:
         webhook_url(policy.notify)
 

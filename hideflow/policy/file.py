@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from hideflow.errors import InputError
+from hideflow.policy.location import Location, located
 from hideflow.policy.parsing import parse
 from hideflow.policy.protection import BASKET_COLUMN, Protection
 from hideflow.policy.reading import ReadOptions
@@ -18,7 +19,7 @@ from hideflow.text import read_text
 
 class Policy(Protection):
     name: str
-    source: Path
+    source: Location
     rows: Literal["all", "new"] = "all"  # what the source holds
     format: Literal["csv", "parquet", "dat"] = "csv"
     read: ReadOptions = ReadOptions()
@@ -85,15 +86,15 @@ def load_policy(path: Path | str) -> Policy:
     policy = parse(Policy, settings)
 
     def locate(file: Path | None) -> Path | None:
-        return file and (path.parent / file.expanduser()).absolute()
+        return file and located(file, path.parent)
 
     columns = {
         name: rule.model_copy(update={"hierarchy": locate(rule.hierarchy)})
         for name, rule in policy.columns.items()
     }
-    located: dict[str, object] = {"source": locate(policy.source), "columns": columns}
+    paths: dict[str, object] = {"source": locate(policy.source), "columns": columns}
     if sample := policy.reference:
-        located["reference"] = sample.model_copy(update={"source": locate(sample.source)})
+        paths["reference"] = sample.model_copy(update={"source": locate(sample.source)})
     if policy.trigger:
-        located["trigger"] = policy.trigger.model_copy(update={"path": locate(policy.trigger.path)})
-    return policy.model_copy(update=located)
+        paths["trigger"] = policy.trigger.model_copy(update={"path": locate(policy.trigger.path)})
+    return policy.model_copy(update=paths)

@@ -1,8 +1,8 @@
 """The [read] section: what a file does not say about itself."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictBool, field_validator
+from pydantic import Field, StrictBool, field_validator, model_validator
 
 from hideflow.policy.section import Section
 
@@ -23,6 +23,8 @@ class Spelling(Section):
 class Layout(Section):
     """Where in the file the cells are."""
 
+    table: str | None = None  # of a database
+    query: str | None = None
     sheet: Annotated[int, Field(ge=1, strict=True)] | str | None = None
     header: StrictBool | Annotated[int, Field(ge=1, le=LAST_HEADER_ROW, strict=True)] | None = None
     names: list[str] = []
@@ -30,6 +32,12 @@ class Layout(Section):
     labels: bool = True
     delimiter: str | None = None
     encoding: str | None = None
+
+    @model_validator(mode="after")
+    def _reads_one_thing(self) -> Self:
+        if self.table is not None and self.query is not None:
+            raise ValueError("set table or query, not both")
+        return self
 
     @field_validator("delimiter")
     @classmethod

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import PrivateAttr
 
+from hideflow.policy.location import Location
 from hideflow.policy.reading import ReadOptions
 from hideflow.policy.section import Section
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Reference(Section):
-    source: Path
+    source: Location
     read: ReadOptions | None = None  # by default, the policy's own
     _cells: Any = PrivateAttr(default=None)
 
@@ -21,6 +22,10 @@ class Reference(Section):
     def cells(self) -> "pa.Table":
         assert self._cells is not None, "the reference sample was not loaded"
         return self._cells
+
+    def options(self, inherited: ReadOptions) -> ReadOptions:
+        """It never takes the source's table or query, which would make it a copy of the source."""
+        return self.read or inherited.model_copy(update={"table": None, "query": None})
 
     def holding(self, cells: "pa.Table", file: Path) -> Self:
         """With its rows at hand. Cache keys go by the file, which must hold just these."""

@@ -1,10 +1,10 @@
 """Approving and rejecting drafts. Call both while holding `Trail.writing`."""
 
 import json
-import os
 from pathlib import Path
 
 from hideflow.errors import BlockedError, InputError
+from hideflow.policy.location import is_database
 from hideflow.report.amend import as_published
 from hideflow.sharing.origin import ORIGIN_FILE, Origin
 from hideflow.sharing.publication import (
@@ -18,8 +18,8 @@ from hideflow.sharing.publication import (
 from hideflow.sharing.result import RunResult, figures
 from hideflow.trail.chain import Trail, digest
 from hideflow.trail.entry import Artifact, Entry, actor
+from hideflow.trail.policy import stored_policy
 from hideflow.trail.run import Run
-from hideflow.workspace.store import file_sha256
 
 AGAIN = "Make a new draft with `hideflow run POLICY --draft`."
 
@@ -133,9 +133,18 @@ def _staleness(trail: Trail, draft: Entry) -> str | None:
             removal = trail.removal(artifact)
             return f"{file} {f'was {removal.kind}' if removal else 'was changed or deleted'}"
     source = Origin.read(trail.workspace, _path(trail, draft.artifact(ORIGIN_FILE))).source
-    if not (os.access(source, os.R_OK) and source.is_file()):
+    # Only now, so that commands which read no table start without DuckDB.
+    from hideflow.sources.digests import UNORDERED, current_sha256
+
+    try:
+        now = current_sha256(source, stored_policy(trail.workspace, draft).read)
+    except InputError as error:
+        if is_database(source):  # The draft may be sound, and the server down.
+            raise InputError(
+                f"The draft's source must be read again to approve it. {error}"
+            ) from None
         return f"its source, {source}, is missing or unreadable"
-    if file_sha256(source) != draft.artifact("source").sha256:
+    if now != draft.artifact(UNORDERED if is_database(source) else "source").sha256:
         return f"its source, {source}, has changed"
     return None
 

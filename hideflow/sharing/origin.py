@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
+from hideflow.policy.location import located
 from hideflow.workspace import Workspace
 
 ORIGIN_FILE = "origin.json"
@@ -28,4 +29,4 @@ class Origin(BaseModel):
     @classmethod
     def read(cls, workspace: Workspace, file: Path) -> Self:
         kept, project = cls.model_validate_json(file.read_bytes()), workspace.root.parent
-        return cls(policy=project / kept.policy, source=project / kept.source)
+        return cls(policy=project / kept.policy, source=located(kept.source, project))

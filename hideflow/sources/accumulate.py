@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.errors import InputError
+from hideflow.sources.labels import decode, join, value_type
 
 _WAY_ON = 'Deliver the file as before, or run once with rows = "all" on the whole table.'
 
@@ -15,12 +16,13 @@ def accumulate(earlier: pa.Table, new: pa.Table, id_column: str) -> pa.Table:
             f"Column {changed[0]!r} is in only one of this file and the rows delivered before. "
             + _WAY_ON
         )
-    earlier = earlier.select(new.column_names)
-    for before, now in zip(earlier.schema, new.schema, strict=True):
-        if before.type != now.type:
+    for name in new.column_names:
+        before, now = value_type(earlier[name]), value_type(new[name])
+        if before != now:
             raise InputError(
-                f"Column {now.name!r} is of type {now.type} in this file, and {before.type} in "
+                f"Column {name!r} is of type {now} in this file, and {before} in "
                 f"the rows delivered before. {_WAY_ON}"
             )
-    edited = pc.is_in(earlier[id_column], new[id_column].combine_chunks())
-    return pa.concat_tables([new, earlier.filter(pc.invert(edited)).cast(new.schema)])
+    edited = pc.is_in(decode(earlier[id_column]), decode(new[id_column]).combine_chunks())
+    earlier = earlier.filter(pc.invert(edited))
+    return pa.table({name: join([new[name], earlier[name]]) for name in new.column_names})

@@ -3,11 +3,16 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hideflow.sources.database import may_repeat
+from hideflow.sources.labels import Column, decode, encode, is_plain, relabel
 from hideflow.sources.sheet import is_text
 from hideflow.sources.values import as_text
+
+__all__ = ["as_cells", "count_near_twins", "is_plain", "normalize", "tidy", "without_markers"]
 
 _LOOKALIKES = {
     r"[\s\p{Z}\x{200b}\x{feff}]": "",
@@ -16,25 +21,31 @@ _LOOKALIKES = {
 }
 
 
-def is_plain(column: pa.ChunkedArray) -> bool:
-    unusable = (pa.types.is_nested, pa.types.is_binary, pa.types.is_interval)
-    return not any(is_kind(column.type) for is_kind in unusable)
-
-
-def tidy(column: pa.ChunkedArray, missing: list[str]) -> pa.ChunkedArray:
-    """Only the distinct cells are worked on, and most columns need no change."""
-    if not is_text(column):
-        if pa.types.is_floating(column.type):
-            column = pc.if_else(pc.is_nan(column), None, column)
-        return without_markers(column, missing) if is_plain(column) else column
-    distinct = column.unique()
-    text = normalize(distinct)
-    markers = normalize(pa.array(["", *missing]))
-    text = pc.if_else(pc.is_in(text, markers), None, text)
-    return column if text.equals(distinct) else text.take(pc.index_in(column, distinct))
+def tidy(column: Column, missing: list[str]) -> Column:
+    """It stays encoded if it came so."""
+    if not is_plain(column):
+        return column
+    encoded = encode(column)
+    values = encoded.dictionary
+    if is_text(values):
+        values = normalize(values)
+        gone = pc.equal(pc.binary_length(values), 0)
+        if missing:
+            gone = pc.or_(gone, pc.is_in(values, normalize(pa.array(missing))))
+    else:
+        values = without_markers(values, missing)
+        gone = values.is_null(nan_is_null=True)
+    if gone.true_count:
+        values = pc.if_else(gone, None, values)
+    if values.equals(encoded.dictionary):
+        return column
+    tidied = relabel(encoded, values)
+    return tidied if pa.types.is_dictionary(column.type) else pa.chunked_array([decode(tidied)])
 
 
 def normalize(text: pa.Array) -> pa.Array:
+    if _within(text, "!", "\x7f"):
+        return text
     text = pc.utf8_trim_whitespace(text)
     if pc.any(pc.match_substring(text, "\r")).as_py():
         text = pc.replace_substring_regex(text, "\r\n?", "\n")
@@ -43,12 +54,20 @@ def normalize(text: pa.Array) -> pa.Array:
     return pc.utf8_normalize(pc.replace_substring(text, "\xa0", " "), "NFC")
 
 
+def _within(text: pa.Array, least: str, most: str) -> bool:
+    """Whether the array's whole buffer lies in this range, which is far quicker to see."""
+    if not (pa.types.is_string(text.type) and (data := text.buffers()[2])):
+        return False
+    codes = np.frombuffer(data, np.uint8)
+    return bool(ord(least) <= codes.min() and codes.max() <= ord(most))
+
+
 def as_cells(labels: Sequence[str]) -> list[str]:
     """Labels from a policy or a hierarchy, in the form of the cells that they must match."""
     return list(normalize(pa.array(labels, pa.string())).to_pylist())
 
 
-def without_markers(values: pa.ChunkedArray, missing: list[str]) -> pa.ChunkedArray:
+def without_markers(values: pa.Array, missing: list[str]) -> pa.Array:
     """For numbers and dates in their one spelling, in which -999.0 is -999."""
     if not missing:
         return values
@@ -58,13 +77,22 @@ def without_markers(values: pa.ChunkedArray, missing: list[str]) -> pa.ChunkedAr
 
 def count_near_twins(labels: pa.Array) -> int:
     """How many distinct labels differ from another only in case, spacing or how they were typed."""
-    folded = pc.utf8_lower(labels)
-    if not pc.all(pc.ascii_is_printable(labels)).as_py():
+    folded = _folded(labels)
+    if folded.equals(labels):
+        return 0
+    counts = _folded(labels.filter(may_repeat(folded)).unique()).value_counts().field("counts")
+    return int(pc.sum(counts.filter(pc.greater(counts, 1)), min_count=0).as_py())
+
+
+def _folded(labels: pa.Array) -> pa.Array:
+    if _within(labels, "/", "@"):  # digits
+        return labels
+    if pc.all(pc.ascii_is_printable(labels)).as_py():
+        folded = pc.ascii_lower(labels)
+    else:
         folded = pc.utf8_lower(pc.utf8_normalize(labels, "NFKC"))
         for pattern, plain in _LOOKALIKES.items():
             folded = pc.replace_substring_regex(folded, pattern, plain)
-    folded = pc.utf8_rtrim(pc.replace_substring(folded, " ", ""), ".")
-    if folded.equals(labels):
-        return 0
-    counts = folded.value_counts().field("counts").to_numpy()
-    return int(counts[counts > 1].sum())
+    if not _within(folded, "!", "\xff"):
+        folded = pc.replace_substring(folded, " ", "")
+    return pc.ascii_rtrim(folded, ".")

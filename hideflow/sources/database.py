@@ -2,25 +2,33 @@
 
 import errno
 import glob
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
+from hideflow.arrays import Flags
 from hideflow.errors import InputError
-from hideflow.sources.sheet import Cells, Sheet, Source
+from hideflow.sources.sheet import Cells, Sheet, Source, stack
 from hideflow.sql import query
 
+READ_ROWS = 1 << 18
+_HASHED_FROM = 1 << 16  # cells; fewer are not worth a connection
 
-def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
+
+def connect(scratch: Path | None = None) -> duckdb.DuckDBPyConnection:
     database = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "allow_community_extensions": False,
-            "temp_directory": str(scratch),
+            "temp_directory": str(scratch or ""),
         }
     )
     return database.execute(query("configure"))
@@ -28,12 +36,13 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
 
 def fetch(
     database: duckdb.DuckDBPyConnection, name: str, path: Path, complaint: str, **values: object
-) -> pa.Table:
+) -> Iterator[pa.RecordBatch]:
     """Run a query on one file. DuckDB's errors quote cells, so they are replaced, not chained."""
     fault: Exception = InputError(complaint)
     try:
         values["path"] = glob.escape(str(path.absolute()))
-        return database.sql(query(name), params=values).to_arrow_table()
+        yield from database.sql(query(name), params=values).to_arrow_reader(READ_ROWS)
+        return
     except duckdb.OutOfMemoryException:
         fault = MemoryError()
     except duckdb.IOException:
@@ -41,6 +50,30 @@ def fetch(
     except (duckdb.Error, pa.ArrowException, OSError):
         pass
     raise fault
+
+
+def fetch_columns(
+    database: duckdb.DuckDBPyConnection, name: str, path: Path, complaint: str, **values: object
+) -> list[Cells]:
+    batches = fetch(database, name, path, complaint, **values)
+    return stack([Cells(column) for column in batch.columns] for batch in batches)
+
+
+def row_hashes(columns: list[pa.Array]) -> NDArray[np.uint64]:
+    """Quick and unkeyed. They hold for one version of DuckDB."""
+    with connect() as database:
+        database.register("cells", pa.table(columns, names=list(map(str, range(len(columns))))))
+        return np.asarray(database.execute(query("row_hashes")).fetchnumpy()["hashed"])
+
+
+def may_repeat(cells: pa.Array) -> Flags:
+    """Every cell that equals another, and few besides. It needs far less memory than counting."""
+    if len(cells) < _HASHED_FROM:
+        return np.ones(len(cells), bool)
+    hashes = row_hashes([cells])
+    ordered = np.sort(hashes)
+    shared = pa.array(ordered[1:][ordered[1:] == ordered[:-1]]).unique()
+    return np.asarray(pc.is_in(pa.array(hashes), shared))
 
 
 def read_parquet(source: Source) -> Sheet:
@@ -52,5 +85,4 @@ def read_parquet(source: Source) -> Sheet:
     if names is None:
         raise InputError(complaint)
     with connect(source.scratch) as database:
-        table = fetch(database, "read_parquet", source.path, complaint)
-    return Sheet(names, [Cells(column) for column in table.columns])
+        return Sheet(names, fetch_columns(database, "read_parquet", source.path, complaint))

@@ -30,6 +30,9 @@ _FIRST_TRUE_SERIAL = 61  # Excel counts a 29 February 1900
 
 def canonical_dates(text: pa.Array, spelling: Spelling) -> pa.Array:
     """Null where a cell is no date in this spelling, whose `dates` must be set."""
+    with suppress(pa.ArrowInvalid):
+        if text.cast(pa.date32()).cast(pa.string()).equals(text):
+            return text
     time = _ANY_TIME if spelling.drop_times else _MIDNIGHT
     text = pc.replace_substring_regex(text, time, "")
     done = iso_days(text).is_valid()

@@ -3,14 +3,15 @@
 import csv
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 import pyarrow.compute as pc
 
 from hideflow.errors import InputError
 from hideflow.policy.reading import LAST_HEADER_ROW
-from hideflow.sources.database import connect, fetch
+from hideflow.sources.database import connect, fetch_columns
 from hideflow.sources.header import SAMPLED_ROWS, SEARCHED_ROWS, Row, find_header
+from hideflow.sources.labels import encode, relabel
 from hideflow.sources.sheet import Cells, Sheet, Source
 from hideflow.sql import query
 
@@ -54,15 +55,13 @@ def _glance(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
 
 def read_delimited(source: Source) -> Sheet:
     name, options = source.path.name, source.options
-    text = source.text()
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(
-            f"Line {line} of {name} holds a NUL byte, so it is not plain text. Export it again, "
-            "give the file the ending of its format, or set [read] encoding."
-        )
-    most = LAST_HEADER_ROW + SEARCHED_ROWS + SAMPLED_ROWS
-    lines = _without_footer(text, options.footer or 0).split("\n", most)
+    blocks = _above_footer(_plain_blocks(source), options.footer or 0)
+    most, top, count = LAST_HEADER_ROW + SEARCHED_ROWS + SAMPLED_ROWS, [], 0
+    for block in blocks:
+        top.append(block)
+        if (count := count + block.count("\n")) > most:
+            break
+    lines = "".join(top).split("\n", most)
 
     def delimiter_at(start: int) -> str:
         return options.delimiter or find_delimiter("".join(lines[start : start + 1]))
@@ -80,11 +79,13 @@ def read_delimited(source: Source) -> Sheet:
     if not width:
         return Sheet([], [])
 
-    decoded = source.scratch / "decoded"
+    decoded, is_aligned = source.scratch / "decoded", False
     with decoded.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(part for line in records for part in (line, "\n"))
+        for block in chain(["\n".join(records)], blocks, ["\n"]):
+            file.write(block)
+            is_aligned = is_aligned or ('"' in block and f"{delimiter}  " in block)
     with connect(source.scratch) as database:
-        table = fetch(
+        columns = fetch_columns(
             database,
             "read_csv",
             decoded,
@@ -98,10 +99,28 @@ def read_delimited(source: Source) -> Sheet:
         place = f"row {row} below the header" if header.present else f"row {row}"
         raise InputError(f"In {name}, {place} {_ROW_FAULTS.get(fault, _QUOTE_FAULT)}")
     names = (names + [""] * width)[:width]
-    columns = table.columns
-    if '"' in text and f"{delimiter}  " in text:  # DuckDB allows one space at most before a quote
-        columns = [pc.replace_substring_regex(c, r'^  +"([^"]*)" *$', r"\1") for c in columns]
-    return Sheet(names, [Cells(column) for column in columns], header.notes, laid_out=True)
+    columns = [_unquoted(cells) for cells in columns] if is_aligned else columns
+    return Sheet(names, columns, header.notes, laid_out=True)
+
+
+def _plain_blocks(source: Source) -> Iterator[str]:
+    for number, block in enumerate(source.blocks()):
+        if "\0" in block:
+            above = sum(earlier.count("\n") for earlier in islice(source.blocks(), number))
+            line = above + block.count("\n", 0, block.index("\0")) + 1
+            raise InputError(
+                f"Line {line} of {source.path.name} holds a NUL byte, so it is not plain text. "
+                "Export it again, give the file the ending of its format, or set [read] encoding."
+            )
+        yield block
+
+
+def _unquoted(cells: Cells) -> Cells:
+    """DuckDB allows one space at most before a quote."""
+    column = encode(cells.values)
+    return Cells(
+        relabel(column, pc.replace_substring_regex(column.dictionary, r'^  +"([^"]*)" *$', r"\1"))
+    )
 
 
 def _width(names: Row, first: Row) -> int:
@@ -109,6 +128,16 @@ def _width(names: Row, first: Row) -> int:
     if any(names[len(first) :]) or any(first[len(names) :]):
         return len(names)
     return len(first)
+
+
+def _above_footer(blocks: Iterator[str], rows: int) -> Iterator[str]:
+    held = ""
+    for block in blocks:
+        held += block
+        sure = _without_footer(held, rows + 1) if rows else held
+        held = held[len(sure) :]
+        yield sure
+    yield _without_footer(held, rows)
 
 
 def _without_footer(text: str, rows: int) -> str:

@@ -4,14 +4,18 @@ import re
 from collections.abc import Callable
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.arrays import Flags, Ints
 from hideflow.errors import InputError
+from hideflow.sources.labels import Column, encode, is_encoded, rows_with
 from hideflow.sources.sheet import Sheet, Source, is_blank
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
+
+
+class NoRowsError(InputError):
+    """Of several parts, some may be empty."""
 
 
 def records_of(sheet: Sheet, source: Source) -> Sheet:
@@ -19,7 +23,7 @@ def records_of(sheet: Sheet, source: Source) -> Sheet:
     filled = np.ones(sheet.rows, bool)
     filled[_rows_where(sheet, lambda cells, name: is_blank(cells))] = False
     if not filled.any():
-        raise InputError(f"{source.path.name} has no rows. Point source at a table with data.")
+        raise NoRowsError(f"{source.path.name} has no rows. Point source at a table with data.")
     columns = sheet.columns if filled.all() else [cells.filter(filled) for cells in sheet.columns]
     names = [name.strip() for name in sheet.names]
     if sheet.laid_out:
@@ -39,18 +43,23 @@ def records_of(sheet: Sheet, source: Source) -> Sheet:
     return Sheet(names, [columns[i] for i in in_use], sheet.notes)
 
 
-def _rows_where(sheet: Sheet, test: Callable[[pa.ChunkedArray, str], Flags]) -> Ints:
+def _rows_where(sheet: Sheet, test: Callable[[Column, str], Flags]) -> Ints:
     """The rows in which every cell passes. Few are left to test after the first columns."""
-    rows = np.arange(sheet.rows)
+    rows: Ints | None = None
     for name, cells in zip(sheet.names, sheet.columns, strict=False):
-        if len(rows):
-            left = cells.values if len(rows) == sheet.rows else cells.values.take(rows)
-            rows = rows[test(left, name)]
-    return rows
+        if rows is None:
+            rows = np.flatnonzero(test(cells.values, name))
+        elif len(rows):
+            rows = rows[test(cells.values.take(rows), name)]
+    return np.arange(sheet.rows) if rows is None else rows
 
 
 def _refuse_other_rows(sheet: Sheet, source: Source) -> None:
-    def is_name(cells: pa.ChunkedArray, name: str) -> Flags:
+    def is_name(cells: Column, name: str) -> Flags:
+        if is_encoded(cells):
+            column = encode(cells)
+            named = pc.equal(pc.utf8_trim_whitespace(column.dictionary), name)
+            return rows_with(column, named, missing=not name)
         return np.asarray(pc.equal(pc.utf8_trim_whitespace(cells).fill_null(""), name))
 
     file = source.path.name

@@ -10,18 +10,24 @@ _APOSTROPHES = r"'\x{2019}"
 _GROUPING = {".": f"[,{_SPACES}{_APOSTROPHES}]", ",": f"[.{_SPACES}{_APOSTROPHES}]"}
 # Fifteen digits at most, which a float keeps, and in the range where it needs no exponent.
 _CANONICAL = r"^(?:0|-?[1-9]\d*|-?(?:0|[1-9]\d{0,8})\.\d{0,5}[1-9])$"
+_PADDED = r"^(?:0|-?[1-9]\d{0,8})\.\d{0,5}0$"  # canonical but for its last zeros
 
 
 def canonical_numbers(text: pa.Array, mark: str) -> pa.Array:
     """Each cell as `as_text` spells its value, or null if it is no number with this mark."""
-    done = pc.match_substring_regex(text, _CANONICAL if mark == "." else r"^(?:0|-?[1-9]\d*)$")
-    pending = pc.invert(done.fill_null(True))
+    if not pc.ascii_is_decimal(text).false_count:  # whole numbers, which need no pattern
+        pending = pc.and_(pc.starts_with(text, "0"), pc.not_equal(text, "0")).fill_null(False)
+    else:
+        form = _CANONICAL if mark == "." else r"^(?:0|-?[1-9]\d*)$"
+        pending = pc.invert(pc.match_substring_regex(text, form).fill_null(True))
     if not pc.any(pending).as_py():
         return text
     return pc.replace_with_mask(text, pending, _respell(text.filter(pending), mark))
 
 
 def _respell(text: pa.Array, mark: str) -> pa.Array:
+    if mark == "." and pc.all(pc.match_substring_regex(text, _PADDED)).as_py():
+        return pc.ascii_rtrim(pc.ascii_rtrim(text, "0"), ".")
     grouping, point = _GROUPING[mark], f"[{mark}]"
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+{lakhs})"

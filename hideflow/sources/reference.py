@@ -1,5 +1,7 @@
 """Reading a policy's reference sample."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,8 +23,14 @@ def wanted_of_reference(protection: Protection) -> Wanted:
 def load_reference(
     source: Path, options: ReadOptions, wanted: Wanted, scratch: Path | None = None
 ) -> pa.Table:
-    try:
+    with about_the_reference():
         return snapshot.load(source, options, wanted, scratch).table
+
+
+@contextmanager
+def about_the_reference() -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"In the reference sample: {error}") from None
 
@@ -31,6 +39,6 @@ def with_reference(policy: Policy) -> Policy:
     """With the sample read from its file, for commands that use no workspace."""
     if (reference := policy.reference) is None:
         return policy
-    options = reference.read or policy.read
+    options = reference.options(policy.read)
     cells = load_reference(reference.source, options, wanted_of_reference(policy))
     return policy.model_copy(update={"reference": reference.holding(cells, reference.source)})

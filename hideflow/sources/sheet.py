@@ -1,6 +1,6 @@
 """What the reader of each format is asked, and what it returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time
 from pathlib import Path
@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from hideflow.arrays import Flags
 from hideflow.policy.reading import ReadOptions
 from hideflow.policy.roles import is_header
+from hideflow.sources import labels
 from hideflow.sources.values import as_text
-from hideflow.text import read_text
+from hideflow.text import text_blocks
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,17 @@ class Source:
     def is_header(self, cells: Sequence[str]) -> bool:
         return is_header(cells, self.named or self.options.names, self.optional)
 
-    def text(self) -> str:
+    def blocks(self) -> Iterator[str]:
         fix = 'Save it as UTF-8, or set [read] encoding, such as "windows-1252".'
-        return read_text(self.path, self.options.encoding, fix)
+        return text_blocks(self.path, self.options.encoding, fix)
+
+    def text(self) -> str:
+        return "".join(self.blocks())
 
 
 @dataclass(frozen=True)
 class Cells:
-    values: pa.ChunkedArray
+    values: labels.Column  # which may be encoded
     # In a column of text, the cells that the file stored as numbers or dates: no spelling applies.
     stored: Flags | None = None
 
@@ -43,25 +47,74 @@ class Cells:
 
 
 @dataclass(frozen=True)
+class Extract:
+    """What stands in for a file's digest, where rows come from a database."""
+
+    sha256: str  # of the rows in the order that they came, as a ledger may match them by place
+    unordered_sha256: str  # of the same rows in any order
+
+
+@dataclass(frozen=True)
 class Sheet:
     names: list[str]
     columns: list[Cells]
     notes: list[str] = field(default_factory=list)
     laid_out: bool = False  # by a person, so that rows below the header may not be records
+    extract: Extract | None = None
 
     @property
     def rows(self) -> int:
         return len(self.columns[0].values) if self.columns else 0
 
 
-def is_text(column: pa.Array | pa.ChunkedArray) -> bool:
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+def is_text(column: labels.Column) -> bool:
+    kind = labels.value_type(column)
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
-def is_blank(column: pa.Array | pa.ChunkedArray) -> Flags:
+def is_blank(column: labels.Column) -> Flags:
+    if labels.is_encoded(column):
+        encoded = labels.encode(column)
+        return labels.rows_with(encoded, pa.array(is_blank(encoded.dictionary)), missing=True)
     if is_text(column):
-        return np.asarray(pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True))
+        blank = pc.or_(pc.equal(pc.binary_length(column), 0), pc.utf8_is_space(column))
+        return np.asarray(blank.fill_null(True))
     return np.asarray(column.is_null(nan_is_null=True))
+
+
+def as_stored(cells: Cells) -> Cells:
+    """Typed values as text, marked so that no spelling is applied to them."""
+    if is_text(cells.values) or not labels.is_plain(cells.values):
+        return cells
+    encoded = labels.encode(cells.values)
+    text = pc.if_else(
+        encoded.dictionary.is_null(nan_is_null=True), None, as_text(encoded.dictionary)
+    )
+    return Cells(labels.relabel(encoded, text), np.ones(len(encoded), bool))
+
+
+def stack(batches: Iterable[list[Cells]]) -> list[Cells]:
+    """Batches of the same columns, one below the other. Each is compacted as it comes."""
+    kept = [[Cells(labels.compact(c.values), c.stored) for c in batch] for batch in batches]
+    pieces = [list(column) for column in zip(*kept, strict=True)]
+    kept.clear()
+    return [joined(pieces.pop(0)) for _ in range(len(pieces))]
+
+
+def joined(pieces: list[Cells]) -> Cells:
+    """Pieces of several types meet as text."""
+    if len(pieces) == 1:
+        return pieces[0]
+    if not all(labels.is_plain(piece.values) for piece in pieces):
+        blank = np.concatenate([is_blank(piece.values) for piece in pieces])
+        return Cells(pa.StructArray.from_arrays([blank], ["unread"], mask=pa.array(blank)))
+    if len({labels.value_type(piece.values) for piece in pieces}) > 1:
+        pieces = [as_stored(piece) for piece in pieces]
+    values = labels.join([piece.values for piece in pieces])
+    if all(piece.stored is None for piece in pieces):
+        return Cells(values)
+    stored = [np.zeros(len(p.values), bool) if p.stored is None else p.stored for p in pieces]
+    return Cells(values, np.concatenate(stored))
 
 
 def from_objects(cells: Sequence[object]) -> Cells:

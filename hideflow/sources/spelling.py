@@ -8,9 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hideflow.arrays import Ints
 from hideflow.errors import InputError
 from hideflow.policy.reading import Spelling
 from hideflow.sources.dates import ORDERS, canonical_dates
+from hideflow.sources.labels import decode, encode, relabel, rows_with, value_type
 from hideflow.sources.numbers import canonical_numbers
 from hideflow.sources.sheet import Cells, is_text
 from hideflow.sources.values import as_text, type_advice
@@ -58,6 +60,9 @@ class Written:
         return present > 0 and bool(self.readings or 2 * len(self._fewest_faults()[1]) < present)
 
     def canonical(self, elsewhere: str | None = None) -> pa.Array:
+        return decode(self.respelt(elsewhere))
+
+    def respelt(self, elsewhere: str | None = None) -> pa.DictionaryArray:
         """`elsewhere` is the choice that the file's other columns prove."""
         if not self.readings:
             raise self._unreadable()
@@ -65,10 +70,12 @@ class Written:
             raise self._ambiguous()
         reading = self.readings[elsewhere or ""] if self.is_ambiguous else self._first
         text = self._text
-        if not reading.equals(self._encoded.dictionary):
-            text = pc.coalesce(reading.take(self._encoded.indices), text)
-        if self.kind == "date" and self.cells.stored is not None:
-            self._refuse_half_converted(text)
+        if self._encoded is text:
+            text = relabel(text, reading)
+        elif not reading.equals(self._encoded.dictionary):
+            text = encode(pc.coalesce(reading.take(self._encoded.indices), decode(text)))
+        if self.kind == "date" and self.cells.stored is not None and not self.cells.stored.all():
+            self._refuse_half_converted(decode(text))
         return text
 
     @property
@@ -76,26 +83,30 @@ class Written:
         return next(iter(self.readings.values()))
 
     @cached_property
-    def _text(self) -> pa.Array:
-        text = as_text(self.cells.values)
-        return canonical_numbers(text, ".") if pa.types.is_decimal(self.cells.values.type) else text
+    def _text(self) -> pa.DictionaryArray:
+        column = encode(self.cells.values)
+        text = as_text(column.dictionary)
+        is_decimal = pa.types.is_decimal(value_type(column))
+        return relabel(column, canonical_numbers(text, ".") if is_decimal else text)
 
     @cached_property
     def _encoded(self) -> pa.DictionaryArray:
         """Without the numbers that the file stored as such, which are canonical already."""
         stored = self.cells.stored if is_text(self.cells.values) else True
         if self.kind == "date" or stored is None:
-            return self._text.dictionary_encode()
-        return pc.if_else(stored, None, self._text).dictionary_encode()
+            return self._text
+        if np.all(stored | np.asarray(self._text.is_null())):
+            return encode(pa.array([], pa.string()))
+        return encode(pc.if_else(stored, None, decode(self._text)))
 
     def _read(self, text: pa.Array, choice: str, **keys: object) -> pa.Array:
         if self.kind == "number":
             return canonical_numbers(text, choice)
         return canonical_dates(text, self.spelling.model_copy(update={"dates": choice} | keys))
 
-    def _rows(self, flags: pa.Array) -> list[int]:
+    def _rows(self, flags: pa.Array) -> Ints:
         """The numbers of the rows whose distinct cell is flagged."""
-        return list(np.flatnonzero(flags.take(self._encoded.indices).fill_null(False)) + 1)
+        return np.flatnonzero(rows_with(self._encoded, flags)) + 1
 
     def _ambiguous(self) -> InputError:
         other = next(text for text in self.readings.values() if not text.equals(self._first))
@@ -109,7 +120,7 @@ class Written:
             f"{KEYS[self.kind]} = {' or '.join(map(_quoted, self.readings))}."
         )
 
-    def _fewest_faults(self) -> tuple[str, list[int]]:
+    def _fewest_faults(self) -> tuple[str, Ints]:
         distinct = self._encoded.dictionary
         faults = {c: self._rows(self._read(distinct, c).is_null()) for c in self.choices}
         return min(faults.items(), key=lambda fault: len(fault[1]))
@@ -118,7 +129,7 @@ class Written:
         choice, rows = self._fewest_faults()
         return InputError(
             f"Column {self.name!r}, row {rows[0]} is not a {self.kind} ({len(rows)} in all). "
-            + self._advice(self._text[rows[0] - 1 : rows[0]], choice)
+            + self._advice(decode(self._text[rows[0] - 1 : rows[0]]), choice)
         )
 
     def _advice(self, cell: pa.Array, choice: str) -> str:
@@ -142,7 +153,7 @@ class Written:
     def _refuse_half_converted(self, text: pa.Array) -> None:
         """A spreadsheet set to the other order swaps the dates it can, and leaves the rest text."""
         month, day = (pc.utf8_slice_codeunits(text, at, at + 2).cast(pa.int8()) for at in (5, 8))
-        numeric = pc.match_substring_regex(self._text, r"^\d\d?[-/.]\d\d?[-/.]\d")
+        numeric = pc.match_substring_regex(decode(self._text), r"^\d\d?[-/.]\d\d?[-/.]\d")
         converted = pc.and_(pc.not_equal(day, month), self.cells.stored)
         left, swapped = day.filter(numeric).drop_null(), day.filter(converted).drop_null()
         if len(left) and len(swapped) and pc.max(swapped).as_py() <= 12 < pc.min(left).as_py():

@@ -1,27 +1,30 @@
-"""A table file's cells, whatever its format."""
+"""A table's cells, from a file of any format, from several parts or from a database."""
 
 import gzip
 import shutil
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
 from hideflow.errors import InputError
+from hideflow.policy.location import is_database, require_parts
 from hideflow.policy.reading import ReadOptions
 from hideflow.policy.roles import Wanted, as_named, require_distinct
 from hideflow.sources import statistical
 from hideflow.sources.cells import tidy
 from hideflow.sources.database import read_parquet
 from hideflow.sources.delimited import read_delimited
+from hideflow.sources.extract import read_database
 from hideflow.sources.json_lines import read_json_lines
-from hideflow.sources.layout import records_of
-from hideflow.sources.sheet import Sheet, Source
+from hideflow.sources.labels import decode
+from hideflow.sources.layout import NoRowsError, records_of
+from hideflow.sources.sheet import Cells, Sheet, Source, stack
 from hideflow.sources.workbook import read_workbook
-from hideflow.text import require_file
 
 _READERS: dict[str, Callable[[Source], Sheet]] = {
     **dict.fromkeys([".parquet", ".pq"], read_parquet),
@@ -42,7 +45,7 @@ def read_table(path: Path, options: ReadOptions = ReadOptions()) -> pa.Table:  #
     require_distinct(sheet.names)
     spelt = as_named(sheet.names, list(options.columns))
     columns = [
-        tidy(cells.values, options.spelling(name).missing or [])
+        decode(tidy(cells.values, options.spelling(name).missing or []))
         for name, cells in zip(spelt, sheet.columns, strict=True)
     ]
     return pa.table(columns, names=sheet.names)
@@ -52,13 +55,56 @@ def read_sheet(
     path: Path, options: ReadOptions, wanted: Wanted | None = None, scratch: Path | None = None
 ) -> Sheet:
     """The records as the file holds them. Working copies go in a private folder in `scratch`."""
-    require_file(path)
-    with TemporaryDirectory(dir=scratch) as folder:
-        if path.suffix.lower() == ".gz":
-            path = _unpacked(path, Path(folder))
-        named, optional = (wanted.named, wanted.optional) if wanted else ([], [])
-        source = Source(path, options, named, optional, Path(folder))
-        return records_of(_READERS.get(path.suffix.lower(), read_delimited)(source), source)
+    named, optional = (wanted.named, wanted.optional) if wanted else ([], [])
+    if is_database(path):
+        sheet = read_database(path, options)
+        records = records_of(sheet, Source(path, options, named, optional, Path()))
+        return replace(records, extract=sheet.extract)
+    parts = require_parts(path)
+    if options.table or options.query:
+        raise InputError(
+            f"[read] table and query are for a database, and {path.name} is read as a file. Remove "
+            "them; or, if it is SQLite, end its name in .sqlite or .db."
+        )
+
+    def read(part: Path) -> Sheet:
+        with TemporaryDirectory(dir=scratch) as folder:
+            if part.suffix.lower() == ".gz":
+                part = _unpacked(part, Path(folder))
+            source = Source(part, options, named, optional, Path(folder))
+            return records_of(_READERS.get(part.suffix.lower(), read_delimited)(source), source)
+
+    return read(parts[0]) if len(parts) == 1 else _read_parts(parts, read)
+
+
+def _read_parts(parts: list[Path], read: Callable[[Path], Sheet]) -> Sheet:
+    """Columns are matched by name. A spelling is decided later, for all parts together."""
+    names: list[str] = []
+    notes: list[str] = []
+    held: list[Path] = []
+
+    def columns_of_each() -> Iterator[list[Cells]]:
+        for part in parts:
+            try:
+                sheet = read(part)
+            except NoRowsError:
+                continue
+            require_distinct(sheet.names)
+            names[:] = names or sheet.names
+            held.append(part)
+            found = dict(zip(as_named(sheet.names, names), sheet.columns, strict=True))
+            if found.keys() != {*names}:
+                raise InputError(
+                    f"{part} has other columns than {held[0]}. Give every part the same columns, "
+                    "or narrow the pattern."
+                )
+            notes.extend(note for note in sheet.notes if note not in notes)
+            yield [found[name] for name in names]
+
+    columns = stack(columns_of_each())
+    if not held:
+        raise InputError(f"None of the {len(parts):,} parts has rows. Point source at data.")
+    return Sheet(names, columns, [f"Parts read: {len(parts):,}.", *notes])
 
 
 def _unpacked(path: Path, scratch: Path) -> Path:

@@ -13,7 +13,7 @@ from hideflow.workspace import Workspace
 
 FORMAT = 1
 # Each of these may be a cell's value.
-QUOTING = {"domain", "special", "missing", "pattern", "min", "max", "bins", "hide", "caps"}
+QUOTING = {"domain", "special", "missing", "pattern", "min", "max", "bins", "hide", "caps", "query"}
 
 
 def record_policy(run: Run, policy: Policy) -> None:
