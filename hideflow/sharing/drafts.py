@@ -16,6 +16,7 @@ from hideflow.sharing.publication import (
     stage_release,
 )
 from hideflow.sharing.result import RunResult, figures
+from hideflow.sources.digests import UNORDERED, current_sha256
 from hideflow.trail.chain import Trail, digest
 from hideflow.trail.entry import Artifact, Entry, actor
 from hideflow.trail.policy import stored_policy
@@ -133,9 +134,6 @@ def _staleness(trail: Trail, draft: Entry) -> str | None:
             removal = trail.removal(artifact)
             return f"{file} {f'was {removal.kind}' if removal else 'was changed or deleted'}"
     source = Origin.read(trail.workspace, _path(trail, draft.artifact(ORIGIN_FILE))).source
-    # Only now, so that commands which read no table start without DuckDB.
-    from hideflow.sources.digests import UNORDERED, current_sha256
-
     try:
         now = current_sha256(source, stored_policy(trail.workspace, draft).read)
     except InputError as error:
