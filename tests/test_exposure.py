@@ -7,11 +7,13 @@ import pytest
 from scipy import sparse
 
 from hideflow import InputError, protect
-from hideflow.arrays import as_arrays
+from hideflow.arrays import as_arrays, as_sparse
 from hideflow.attacks.certainty import Suspects, check
 from hideflow.gate import decide
+from hideflow.information import entropy, mutual_information
 from hideflow.mechanisms.mapping import MECHANISM
 from hideflow.mechanisms.review import review
+from hideflow.policy.budget import Aim
 from hideflow.policy.protection import Protection
 from hideflow.table.exposure import Capped, capped_values
 from hideflow.table.job import Job
@@ -149,3 +151,15 @@ def test_bad_limits_are_refused_without_the_value(settings, message):
     with pytest.raises(InputError, match=message) as error:
         protect(patients(1500), private=["diagnosis"], leakage=0.3, **settings)
     assert "zebra" not in str(error.value)
+
+
+def test_the_margin_covers_the_rows_whose_secret_is_on_record():
+    """Outside one ward most values are missing, so those left weigh the wards differently."""
+    frame = patients()
+    frame.loc[(frame.ward > "a") & (frame.index % 4 > 0), "diagnosis"] = None
+    job = job_for(frame, 0.15)
+    plan = MECHANISM.solve(job, MECHANISM.estimate(job.cells, job.protection), Aim(leakage=0.15))
+    joint = as_sparse(plan.arrays).T @ job.table.counts[:, :2]
+    share = mutual_information(joint / joint.sum()) / entropy(joint.sum(axis=0) / joint.sum())
+    recorded = plan.guarantee.secrets[-1]
+    assert recorded.share < share < recorded.share_with_margin + 0.01 and share < 0.15

@@ -21,7 +21,7 @@ from hideflow.mechanisms.draw import pick_outputs
 from hideflow.table.encoded import Encoded, count_pairs, distinct_rows
 
 # The most rows, times private values, that the attacker sees, and each baseline's points.
-FULL, QUICK = (60_000, 7), (20_000, 4)
+FULL, QUICK = (60_000, 7), (16_000, 3)
 LEAST_ROWS = 4_000
 
 

@@ -1,6 +1,6 @@
 """What a mapping leaks, with room for error in the estimate and for chance in the audit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,7 +34,12 @@ class Margin:
         bits = problem.leakages_of(tables, mapping)
         bits = bits.reshape(problem.observers, -1, len(problem.secrets))
         excess = bits[:, 1:].mean(axis=1) - bits[:, 0]
-        return np.asarray(MARGIN_FACTOR * np.maximum(excess.ravel(), 0))
+        extra = MARGIN_FACTOR * np.maximum(excess, 0)
+        # Where a value is missing for some kinds of row more than others, the rest may leak more.
+        for k, recorded in self._among_recorded.items():
+            shares = recorded.leakages(mapping) / recorded.entropies
+            extra[:, k] += np.maximum(shares * problem.entropies[k] - bits[:, 0, k], 0)
+        return np.asarray(extra.ravel())
 
     def likely_extra(self) -> Floats:
         """A guess that usually saves a solve: a fixed part of the error survives a mapping."""
@@ -81,6 +86,16 @@ class Margin:
     @cached_property
     def _alternatives(self) -> list[tuple[Floats, ...]]:
         return [by_secret(self.table, [chances]) for chances in self.estimate.alternatives()]
+
+    @cached_property
+    def _among_recorded(self) -> dict[int, Problem]:
+        """For each partly missing secret, the problem of the rows that have it."""
+        problem, found = self.problem, {}
+        for k, secret in enumerate(self.table.all_secrets):
+            if (secret.of_label < 0).any():
+                mass = problem.p_x * (self.estimate.chances @ (secret.of_label >= 0))
+                found[k] = replace(problem, p_x=mass / mass.sum(), secrets=(problem.secrets[k],))
+        return found
 
     @cached_property
     def _audited(self) -> Floats:
