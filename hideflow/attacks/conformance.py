@@ -73,8 +73,10 @@ def expected_counts(
     before: Ints, after: Ints, mass: Floats, expect: Callable[[Floats], Floats]
 ) -> Floats:
     """For inputs and outputs with these codes, `mass` rows at each input, and f ↦ E[f(Y)|x]."""
-    groups = np.eye(GROUPS)
-    return np.asarray((mass[:, None] * groups[before % GROUPS]).T @ expect(groups[after % GROUPS]))
+    means, before, after = np.zeros((GROUPS, GROUPS)), before % GROUPS, after % GROUPS
+    for group in range(after.max() + 1):
+        means[:, group] = np.bincount(before, mass * expect(1.0 * (after == group)), GROUPS)
+    return means
 
 
 def safe_mean(limit: float, rows: int, risk: float) -> float:

@@ -54,5 +54,5 @@ def _common(codes: Ints) -> Ints:
     _, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
     order = np.argsort(-counts, kind="stable")
     from_each = np.cumsum(counts[order][::-1])[::-1] / len(codes)
-    last = min(np.sum(counts >= COMMON * len(codes)), np.sum(from_each >= COMMON) - 1)
+    last = min(int(np.sum(counts >= COMMON * len(codes))), int(np.sum(from_each >= COMMON)) - 1)
     return np.asarray(np.minimum(np.argsort(order), last)[codes])

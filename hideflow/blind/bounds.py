@@ -5,8 +5,6 @@ I(S;Y) ≤ ρ² I(S;X) is not among these: it is false. It holds with OPT4's η 
 
 import math
 
-import numpy as np
-
 from hideflow.arrays import Floats
 
 
@@ -17,4 +15,4 @@ def information_limit(correlation: float, values: int) -> float:
 
 def guessing_limit(correlation: float, p_s: Floats) -> float:
     """The most by which Y raises the chance of guessing S: ρ sqrt(1 − Σ P(s)²)."""
-    return correlation * float(np.sqrt(max(1 - p_s @ p_s, 0)))
+    return correlation * math.sqrt(max(1 - float(p_s @ p_s), 0))

@@ -43,8 +43,8 @@ class Channel:
         return float(self.direct.min() + self.redrawn.min() * self.pool.min())
 
     def expect(self, of_y: Floats) -> Floats:
-        """W f: for each x, the mean of f(Y). `of_y` may have a column for each of several f."""
-        return np.asarray(self.direct @ of_y + np.multiply.outer(self.redrawn, self.pool @ of_y))
+        """W f: for each x, the mean of f(Y)."""
+        return np.asarray(self.direct @ of_y + self.redrawn * (self.pool @ of_y))
 
     def push(self, of_x: Floats) -> Floats:
         """Wᵀ m: where a mass on the inputs, or each column of masses, ends up."""

@@ -9,7 +9,7 @@ from hideflow.blind.channel import Channel
 from hideflow.blind.correlation import squared_correlation, squared_correlation_through
 from hideflow.blind.goal import Candidate, Floor, Goal, Solution, best_of
 from hideflow.blind.interior import interior_steps
-from hideflow.blind.redraw import best_redraw, resample
+from hideflow.blind.redraw import best_redraw, by_column, resample
 from hideflow.blind.splitting import splitting_steps
 from hideflow.compiled import one_blas_thread
 from hideflow.errors import InputError
@@ -103,8 +103,8 @@ class _Scaled:
 def _column_floor(p_x: Floats, distance: Distance, leakage: float) -> Floor:
     """No column is more correlated with its release than the tuple is, so their floors add up."""
     parts = []
-    for table, codes in zip(distance.tables, distance.inputs.T, strict=True):
-        chances, costs = _merged(np.bincount(codes, p_x, 0 if table is None else len(table)), table)
+    for _, table, _, mass in by_column(distance, p_x):
+        chances, costs = _merged(mass, table)
         floor = solve_matrix(chances, costs, Goal(leakage=round(leakage, 9)))[1]
         parts.append((floor.intercept, floor.slope))
     return Floor(*distance.weights @ np.array(parts))
@@ -113,15 +113,15 @@ def _column_floor(p_x: Floats, distance: Distance, leakage: float) -> Floor:
 def _merged(chances: Floats, table: Floats | None) -> tuple[Floats, Floats]:
     """An easier problem: fewer values, as near to each other as their nearest members."""
     order = np.argsort(-chances, kind="stable")
-    count = min(np.count_nonzero(chances), MERGED_VALUES)
+    count = min(int(np.count_nonzero(chances)), MERGED_VALUES)
     groups = np.argsort(order) % count
     if table is None:
-        return np.bincount(groups, chances), 1 - np.eye(count)
+        return np.bincount(groups, chances).astype(float), 1 - np.eye(count)
     groups = (table[:, order[:count]] - NEGLIGIBLE * np.eye(count)[groups]).argmin(axis=1)
     used = np.unique(groups)
     rows = np.array([table[groups == group].min(axis=0) for group in used])
     costs = np.array([rows[:, groups == group].min(axis=1) for group in used]).T
-    return np.bincount(groups, chances)[used], costs
+    return np.bincount(groups, chances)[used].astype(float), costs
 
 
 def _histogram_floor(p_x: Floats, distance: Distance, correlation: float) -> Floor:
@@ -131,16 +131,13 @@ def _histogram_floor(p_x: Floats, distance: Distance, correlation: float) -> Flo
     Hamming, absolute, squared and hierarchy distances are.
     """
     apart = norm = 0.0
-    for weight, table, codes in zip(
-        distance.weights, distance.tables, distance.inputs.T, strict=True
-    ):
-        p = np.bincount(codes, p_x, 0 if table is None else len(table))
+    for weight, table, _, p in by_column(distance, p_x):
         if table is None:
-            apart, norm = apart + weight * (1 - p @ p), norm + weight * (1 - p @ p)
+            apart, norm = apart + weight * float(1 - p @ p), norm + weight * float(1 - p @ p)
             continue
         centred = table - p @ table - (table @ p)[:, None] + p @ table @ p
-        apart += weight * (p @ table @ p)
-        norm += weight * np.linalg.norm(np.sqrt(np.outer(p, p)) * centred, "nuc")
+        apart += weight * float(p @ table @ p)
+        norm += weight * float(np.linalg.norm(np.sqrt(np.outer(p, p)) * centred, "nuc"))
     # ρ ≤ (ρ² + c²) / 2c for any c, with equality at ρ = c.
     touching = max(correlation, NEGLIGIBLE)
     return Floor(apart - norm * touching / 2, norm / touching / 2)

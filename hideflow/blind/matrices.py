@@ -15,7 +15,7 @@ from hideflow.blind.marginal import MAX_EXACT, solve_matrix, solve_tuples
 from hideflow.blind.prior_free import RecordChannel, solve_record
 from hideflow.compiled import one_blas_thread
 from hideflow.errors import InputError
-from hideflow.solve.problem import Distance, deterministic
+from hideflow.solve.problem import Distance
 
 
 def solve_marginal(
@@ -50,7 +50,8 @@ def solve_marginal(
         with one_blas_thread():
             found, floor = solve_matrix(chances[occurs], costs[occurs], goal)
         # An x that never occurs is drawn from P(Y), so it tells nothing if it does turn up.
-        placed = deterministic(np.flatnonzero(occurs), len(chances)).T @ found.matrix
+        placed = np.zeros(costs.shape)
+        placed[occurs] = found.matrix
         mapping = replace(Channel.of(placed), pool=chances @ placed)
         return Solution.above(floor, mapping, found.leakage, found.distortion)
 
@@ -77,7 +78,7 @@ def solve_prior_free(
     """
     listed: Any = distance
     is_list = isinstance(listed, Sequence | np.ndarray) and len(listed) and np.ndim(listed[0]) == 2
-    tables = [_checked(table, "distance", 2) for table in (listed if is_list else [distance])]
+    tables = [_checked(table, "distance", 2) for table in (listed if is_list else [listed])]
     if len(tables) > 1 and not all(map(_is_square, tables)):
         raise InputError("Each column's distance must be square, with zeros on its diagonal.")
     shares = np.ones(len(tables)) if weights is None else _checked(weights, "weights", 1)

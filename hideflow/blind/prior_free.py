@@ -7,7 +7,6 @@ one more factor. So the best record mapping may mix the two ways.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 from scipy.optimize import brentq
@@ -46,7 +45,9 @@ class RecordChannel:
 
     def toarray(self) -> Floats:
         """Over all records, with the last column changing fastest."""
-        apart = reduce(np.kron, (column.toarray() for column in self.columns))
+        apart: Floats = np.ones((1, 1))
+        for column in self.columns:
+            apart = np.asarray(np.kron(apart, column.toarray()), float)
         return np.asarray(self.keep * np.eye(*apart.shape) + (1 - self.keep) * apart)
 
 
@@ -55,8 +56,8 @@ def solve_record(domains: Sequence[Domain], weights: Floats, goal: Goal) -> Solu
     with one_blas_thread():
         if len(domains) == 1:
             only = domains[0].solve(goal)
-            mapping = RecordChannel(0.0, (only.mapping,))
-            return Solution(**vars(only) | {"mapping": mapping})
+            figures = only.leakage, only.lower_bound, only.distortion, only.distortion_bound
+            return Solution(RecordChannel(0.0, (only.mapping,)), *figures, only.epsilon)
         best = min(
             whole_record(domains, weights, goal),
             _mixed(domains, weights, goal),

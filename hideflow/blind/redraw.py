@@ -4,10 +4,12 @@ With the chance a[x] of keeping x, the matrix behind ρ is diagonal plus rank on
 singular value is at most the diagonal's largest, and ρ² ≤ t if P(Y = x) ≥ P(x) a[x]² / t.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.optimize import brentq
 
-from hideflow.arrays import Floats
+from hideflow.arrays import Floats, Ints
 from hideflow.blind.channel import Channel
 from hideflow.blind.goal import Goal
 from hideflow.solve.problem import Distance
@@ -16,13 +18,20 @@ ROUNDS = 16
 LEAST_CORRELATION = 1e-7
 
 
+def by_column(
+    distance: Distance, weights: Floats
+) -> Iterator[tuple[float, Floats | None, Ints, Floats]]:
+    """Each column's weight, table and codes, and the sum of these weights for each value."""
+    columns = zip(distance.weights, distance.tables, distance.inputs.T, strict=True)
+    for weight, table, codes in columns:
+        mass = np.bincount(codes, weights, 0 if table is None else len(table))
+        yield weight, table, codes, np.asarray(mass, float)
+
+
 def mean_distances(distance: Distance, weights: Floats, *, arriving: bool = False) -> Floats:
     """Σ_y weights[y] d(x, y) for each x; if `arriving`, Σ_x weights[x] d(x, y) for each y."""
     total = np.zeros(len(weights))
-    for weight, table, codes in zip(
-        distance.weights, distance.tables, distance.inputs.T, strict=True
-    ):
-        mass = np.bincount(codes, weights, 0 if table is None else len(table))
+    for weight, table, codes, mass in by_column(distance, weights):
         if table is None:
             total += weight * (mass.sum() - mass)[codes]
         else:
@@ -87,7 +96,8 @@ def _cheapest_keeps(p_x: Floats, leaving: Floats, arriving: Floats, limit: float
 
     def keeps(log_room: float) -> Floats:
         rebate = arriving.min() - np.exp(log_room) * arriving.max()
-        return np.clip(limit / 2 * (1 + (leaving + rebate) / (arriving - rebate)), limit, 1)
+        wanted = limit / 2 * (1 + (leaving + rebate) / (arriving - rebate))
+        return np.asarray(np.clip(wanted, limit, 1))
 
     def uncovered(log_room: float) -> float:
         return float(p_x @ keeps(log_room) ** 2 / limit - 1 + (1 - limit) * 1e-9)

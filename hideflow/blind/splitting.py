@@ -103,7 +103,7 @@ class _Split:
             t /= self.of_t @ self.of_t
         self.x = x - self.price * self.dearer
         projected = np.concatenate([(block + self.dual).ravel(), np.maximum(signed, 0).ravel()])
-        return self.joined(self.x, t) - projected
+        return np.asarray(self.joined(self.x, t) - projected)
 
     def mapping(self) -> Floats:
         rows = np.maximum(self.x, 0) * self.h

@@ -4,6 +4,7 @@ The variables are the square roots of the mapping, in which its geometry is near
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linprog, minimize
@@ -74,7 +75,7 @@ class _Program:
         start = np.exp(-costs) / np.exp(-costs).sum(axis=1, keepdims=True) + self.nearest / 2
         point = np.append(np.sqrt(start / 1.5), 0.5)
         for _ in range(ROUNDS):
-            options = {"maxiter": STEPS, "ftol": 1e-13, "gtol": 1e-9}
+            options: Any = {"maxiter": STEPS, "ftol": 1e-13, "gtol": 1e-9}
             point = minimize(self._penalized, point, jac=True, method="L-BFGS-B", options=options).x
             matrix = point[:-1].reshape(costs.shape) ** 2
             matrix /= matrix.sum(axis=1, keepdims=True)
