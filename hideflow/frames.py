@@ -123,7 +123,9 @@ def protect(
         raise BlockedError(decisions[-1].reason)
     plan, shipped = last.candidate
     summary = "\n".join(summarize(plan.guarantee, last.audit, decisions))
-    is_mapping = "indptr" in plan.arrays and "pool" not in plan.arrays
+    is_mapping = (
+        "indptr" in plan.arrays and "mapped" not in plan.arrays and "pool" not in plan.arrays
+    )
     return Protected(
         _as_frame(shipped, frame),
         plan.guarantee,

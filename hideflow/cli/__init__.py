@@ -12,6 +12,7 @@ from hideflow.errors import HideflowError
 INTERRUPTED = 130
 # Each of these commands' modules adds its own arguments, and is loaded only when it is named.
 SELF_DESCRIBING = {
+    "subspaces": "list the groups of columns that depend on each other, ranked",
     "init": "profile a table, and write a commented policy for it",
     "curve": "show the trade-off between leakage and distortion, to choose a budget from",
     "audit": "attack a release that any tool made",

@@ -19,6 +19,9 @@ def bears_on(ledger: Ledger, policy: Policy) -> bool:
 def weakened(ledger: Ledger, now: Terms) -> str | None:
     """How these terms would stop guarding what an earlier release of the same records guards."""
     release, before = ledger.release, ledger.terms
+    if before.lineage == now.lineage and {before.method, now.method} == {"joint", "reduced"}:
+        was = str(before.method == "reduced").lower()
+        return f"{release} was made with [wide] reduce = {was}. Set that here too."
     if before.lineage == now.lineage and before.method != now.method:
         return (
             f"{release} was made in the regime {before.method!r}, and this run would use "
@@ -31,8 +34,9 @@ def weakened(ledger: Ledger, now: Terms) -> str | None:
     if before.lineage != now.lineage and not before.method == now.method == "joint":
         return (
             f"{release} holds these records, drawn in another way, and what the two tell together "
-            "can be checked only for mappings of tables that hold the private columns. To share "
-            "the earlier draws, go back to its policy's name, mechanism, columns, bins and budget."
+            "can be checked only for unreduced mappings of tables that hold the private columns. "
+            "To share the earlier draws, go back to its policy's name, mechanism, columns, bins "
+            "and budget."
         )
     for name, bins in before.private_bins.items():
         if now.private_bins.get(name) != bins:

@@ -19,11 +19,12 @@ class Regime(BaseModel):
     name: Name
     reason: str
     from_reference: bool = False  # P(S|X) comes from the reference sample
+    reduced: bool = False  # only the columns that bear on a secret are mapped
 
     @property
     def method(self) -> str:
         """As the ledger knows it. Only a "joint" release can be audited together with others."""
-        return "reference" if self.from_reference else self.name
+        return "reference" if self.from_reference else "reduced" if self.reduced else self.name
 
 
 def choose_regime(protection: Protection, cells: pa.Table) -> Regime | None:
@@ -43,7 +44,14 @@ def choose_regime(protection: Protection, cells: pa.Table) -> Regime | None:
             passed_over.append(f'knowledge = "{name}" {obstacle}.')
             continue
         reason = _grounds(name, protection, cells) if asked == "auto" else "The policy asks for it."
+        reducible = name == "joint" and protection.reference is None
+        if protection.wide.reduce is True and not reducible:
+            raise InputError(
+                "[wide] reduce = true needs the private columns in the source, and the regime "
+                '"joint". Remove it.'
+            )
         return Regime(
+            reduced=reducible and protection.wide.applies(len(protection.public)),
             name=name,
             reason=" ".join([reason, *passed_over]),
             from_reference=name == "joint" and protection.reference is not None,

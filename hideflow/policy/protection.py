@@ -18,6 +18,7 @@ from hideflow.policy.reference import Reference
 from hideflow.policy.rules import Rules
 from hideflow.policy.section import Section, Share
 from hideflow.policy.utility import Utility
+from hideflow.policy.wide import WideOptions
 
 BASKET_COLUMN = "items"
 DEFAULT_BINS = 10
@@ -121,6 +122,7 @@ class Protection(Section):
     rules: Rules | None = None
     patterns: PatternOptions | None = None
     utility: Utility = Utility()
+    wide: WideOptions = WideOptions()
     reference: Reference | None = None
 
     @property
@@ -184,6 +186,8 @@ class Protection(Section):
         joint = self.mechanism == "mapping" and self.knowledge in ("auto", "joint")
         if (self.mapping.caps or self.mapping.known) and not joint:
             raise ValueError('caps and known need mechanism = "mapping" and knowledge = "joint"')
+        if self.wide.reduce is True and self.mechanism != "mapping":
+            raise ValueError('[wide] has no effect unless mechanism = "mapping"')
         if self.patterns:
             self.patterns.class_among(self.private, self.keep)
         self.utility.check_target([*self.public, *self.keep])

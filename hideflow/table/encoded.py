@@ -19,8 +19,8 @@ from hideflow.table.quantities import public_rule
 MIN_ROWS = 200
 NOTABLY_MISSING = 0.005
 MAX_UNBINNED = 20  # numbers with no declared type are categories up to this many values
-MAX_PRIVATE_VALUES = 100
-MAX_ROW_CELLS = 10_000_000  # rows times private values, which each attacker holds in memory
+MAX_PRIVATE_VALUES = 128
+MAX_ROW_CELLS = 13_000_000  # rows times private values, which each attacker holds in memory
 
 
 @dataclass(frozen=True)
