@@ -41,6 +41,7 @@ def generate(path, rows):
     import duckdb
 
     codes = ", ".join(f"'kind ' || (hash(i, {n}) % {n}) AS code{n}" for n in CODES)
+    duckdb.execute("SET enable_progress_bar = false")
     duckdb.execute(GENERATE.format(rows=rows, codes=codes, path=path))
 
 

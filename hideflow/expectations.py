@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,11 +32,6 @@ class Demand:
     arguments: dict[str, Any] = field(default_factory=dict)
     fix: str | None = None  # set where a failure is bad input and not a gate
 
-    @property
-    def is_by_cell(self) -> bool:
-        """Whether each cell passes or fails by its value alone."""
-        return self.expectation not in (EXISTS, UNIQUE) and "mostly" not in self.arguments
-
 
 @dataclass
 class Tally:
@@ -45,31 +40,43 @@ class Tally:
     first_bad_row: int | None = None
 
 
-def evaluate(demands: list[Demand], rows: int) -> list[Tally]:
-    """In a large table, a column's distinct values come first, and its rows only if one fails."""
-    tallies = {demand: Tally() for demand in demands}
-    with warnings.catch_warnings(action="ignore"):
-        checker = _Checker()
-        if rows < SCREENED_FROM:
-            whole = {demand: _cells(demand, 0, rows) for demand in demands}
-            return list(checker.run(whole).values())
-        named = {d: _cells(d, 0, 0) for d in demands if d.expectation == EXISTS}
-        tallies |= checker.run(named)
-        for demand in (demand for demand in demands if demand not in named):
-            if not demand.is_by_cell:
-                tallies[demand] = _of_whole_column(checker, demand)
-            elif not all(checker.one(demand, values).success for values in _values(demand)):
-                tallies[demand] = _of_each_row(checker, demand, rows)
-    return list(tallies.values())
+def evaluate(demands: Iterable[Demand], rows: int) -> Iterator[tuple[Demand, Tally]]:
+    """A large table is checked one demand at a time, so that few columns are held at once."""
+    checker = _Checker()
+    if rows < SCREENED_FROM:
+        yield from checker.run({demand: _cells(demand, 0, rows) for demand in demands}).items()
+    else:
+        yield from ((demand, _of_large_table(checker, demand, rows)) for demand in demands)
+
+
+def _of_large_table(checker: "_Checker", demand: Demand, rows: int) -> Tally:
+    """A column's distinct values come first, and its rows only if one of them fails."""
+    if demand.expectation == EXISTS:
+        return checker.one(demand, _cells(demand, 0, 0))
+    if demand.expectation == UNIQUE:
+        return _of_repeats(checker, demand)
+    if all(checker.one(demand, values).bad_rows == 0 for values in _values(demand)):
+        return Tally()
+    return _of_each_row(checker, demand, rows)
 
 
 def _cells(demand: Demand, start: int, count: int) -> pa.Array | None:
-    return None if demand.cells is None else decode(demand.cells.slice(start, count))
+    if demand.cells is None:
+        return None
+    cells = decode(demand.cells.slice(start, count))
+    return _presence(cells) if demand.expectation == NOT_NULL else cells
+
+
+def _presence(cells: pa.Array) -> pa.Array:
+    """Great Expectations hashes each batch, which takes ten times as long for text."""
+    return pc.if_else(cells.is_valid(), pa.scalar(0, pa.float32()), None)
 
 
 def _values(demand: Demand) -> Iterator[pa.Array]:
     assert demand.cells is not None
     labels = demand.cells.dictionary
+    if demand.expectation == NOT_NULL:  # it tells only two values apart
+        labels = _presence(labels).unique()
     yield from (labels.slice(start, BATCH_ROWS) for start in range(0, len(labels), BATCH_ROWS))
     if demand.cells.null_count:
         yield pa.nulls(1, labels.type)
@@ -79,22 +86,22 @@ def _of_each_row(checker: "_Checker", demand: Demand, rows: int) -> Tally:
     total = Tally()
     for start in range(0, rows, BATCH_ROWS):
         tally = checker.one(demand, _cells(demand, start, BATCH_ROWS))
-        total.success &= tally.success
         total.bad_rows += tally.bad_rows
         if tally.first_bad_row and not total.first_bad_row:
             total.first_bad_row = start + tally.first_bad_row
+    total.success = (rows - total.bad_rows) / rows >= demand.arguments.get("mostly", 1)
     return total
 
 
-def _of_whole_column(checker: "_Checker", demand: Demand) -> Tally:
-    """Shares and repeats cannot be judged in batches, so these get a small stand-in for a cell."""
+def _of_repeats(checker: "_Checker", demand: Demand) -> Tally:
+    """No batch can judge these, so all rows that may repeat go at once, as whole numbers."""
     column = demand.cells
     assert column is not None
-    if demand.expectation != UNIQUE:
-        return checker.one(demand, column.indices.cast(pa.float32(), safe=False))
     # A row is set aside only if it alone has its label, and no other label has that label's hash.
-    uses = np.bincount(column.indices.drop_null().to_numpy(), minlength=len(column.dictionary))
-    doubtful = pa.array((uses > 1) | may_repeat(column.dictionary))
+    doubtful = may_repeat(column.dictionary)
+    doubtful = pa.array(
+        doubtful | (np.bincount(column.indices.drop_null(), minlength=len(doubtful)) > 1)
+    )
     codes = pc.index_in(column.dictionary, column.dictionary.filter(doubtful))
     rows = np.flatnonzero(rows_with(column, doubtful))
     tally = checker.one(demand, codes.take(column.indices.take(rows)))
@@ -106,10 +113,11 @@ def _of_whole_column(checker: "_Checker", demand: Demand) -> Tally:
 class _Checker:
     def __init__(self) -> None:
         os.environ["GX_ANALYTICS_ENABLED"] = "false"
-        import great_expectations as gx
-        from great_expectations.data_context.types.base import ProgressBarsConfig
+        with warnings.catch_warnings(action="ignore"):
+            import great_expectations as gx
+            from great_expectations.data_context.types.base import ProgressBarsConfig
 
-        context = gx.get_context(mode="ephemeral")
+            context = gx.get_context(mode="ephemeral")
         context.variables.progress_bars = ProgressBarsConfig(globally=False)
         self._gx = gx
         self._batches = (
@@ -130,10 +138,11 @@ class _Checker:
             getattr(self._gx.expectations, demand.expectation)(column=name, **demand.arguments)
             for name, demand in named.items()
         ]
-        outcome = batch.validate(
-            self._gx.ExpectationSuite("policy", expectations),
-            result_format={"result_format": "SUMMARY", "partial_unexpected_count": 1},
-        )
+        with warnings.catch_warnings(action="ignore"):
+            outcome = batch.validate(
+                self._gx.ExpectationSuite("policy", expectations),
+                result_format={"result_format": "SUMMARY", "partial_unexpected_count": 1},
+            )
         by_column = {
             result.expectation_config.kwargs["column"]: result
             for result in outcome.results

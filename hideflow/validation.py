@@ -53,14 +53,13 @@ def validate(table: pa.Table, protection: Protection) -> Validation:
     for name, rule in protection.columns.items():
         if name not in protection.used and (rule.domain is not None or rule.checks != Checks()):
             raise InputError(f"Column {name!r} is dropped unread, so remove its domain and checks.")
-    demands = [demand for name in protection.used for demand in _demands(table, name, protection)]
-    findings = [
-        Finding(column=demand.column, description=demand.description, **asdict(tally))
-        for demand, tally in zip(demands, evaluate(demands, table.num_rows), strict=True)
-    ]
-    for demand, finding in zip(demands, findings, strict=True):
+    demands = (demand for name in protection.used for demand in _demands(table, name, protection))
+    findings = []
+    for demand, tally in evaluate(demands, table.num_rows):
+        finding = Finding(column=demand.column, description=demand.description, **asdict(tally))
         if demand.fix and not finding.success:
             raise InputError(f"{finding.message} {demand.fix}")
+        findings.append(finding)
     return Validation(rows=table.num_rows, findings=findings)
 
 

@@ -1,1 +1,1 @@
-SELECT * FROM read_parquet($path, hive_partitioning = false)
+SELECT * FROM read_parquet(getvariable('path'), hive_partitioning = false)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.sources.database import may_repeat
-from hideflow.sources.labels import Column, decode, encode, is_plain, relabel
+from hideflow.sources.labels import BATCH_ROWS, Column, decode, encode, is_plain, relabel
 from hideflow.sources.sheet import is_text
 from hideflow.sources.values import as_text
 
@@ -77,8 +77,9 @@ def without_markers(values: pa.Array, missing: list[str]) -> pa.Array:
 
 def count_near_twins(labels: pa.Array) -> int:
     """How many distinct labels differ from another only in case, spacing or how they were typed."""
-    folded = _folded(labels)
-    if folded.equals(labels):
+    starts = range(0, len(labels), BATCH_ROWS)
+    folded = pa.chunked_array([_folded(labels[at : at + BATCH_ROWS]) for at in starts], labels.type)
+    if folded.equals(pa.chunked_array([labels])):
         return 0
     counts = _folded(labels.filter(may_repeat(folded)).unique()).value_counts().field("counts")
     return int(pc.sum(counts.filter(pc.greater(counts, 1)), min_count=0).as_py())

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from hideflow.arrays import Flags
 from hideflow.errors import InputError
+from hideflow.sources.labels import Column, compact
 from hideflow.sources.sheet import Cells, Sheet, Source, stack
 from hideflow.sql import query
 
@@ -41,7 +42,10 @@ def fetch(
     fault: Exception = InputError(complaint)
     try:
         values["path"] = glob.escape(str(path.absolute()))
-        yield from database.sql(query(name), params=values).to_arrow_reader(READ_ROWS)
+        # A query with parameters would be run to its end before the first batch came.
+        for key, value in values.items():
+            database.execute(f"SET VARIABLE {key} = $1", [value])
+        yield from database.sql(query(name)).to_arrow_reader(READ_ROWS)
         return
     except duckdb.OutOfMemoryException:
         fault = MemoryError()
@@ -56,17 +60,27 @@ def fetch_columns(
     database: duckdb.DuckDBPyConnection, name: str, path: Path, complaint: str, **values: object
 ) -> list[Cells]:
     batches = fetch(database, name, path, complaint, **values)
-    return stack([Cells(column) for column in batch.columns] for batch in batches)
+    return stack([Cells(_own_copy(column)) for column in batch.columns] for batch in batches)
 
 
-def row_hashes(columns: list[pa.Array]) -> NDArray[np.uint64]:
+def _own_copy(column: pa.Array) -> pa.Array:
+    """One column of a batch would keep all the others in memory."""
+    compacted = compact(column)
+    return pa.concat_arrays([column]) if compacted is column else compacted
+
+
+def row_hashes(columns: list[Column]) -> NDArray[np.uint64]:
     """Quick and unkeyed. They hold for one version of DuckDB."""
     with connect() as database:
         database.register("cells", pa.table(columns, names=list(map(str, range(len(columns))))))
-        return np.asarray(database.execute(query("row_hashes")).fetchnumpy()["hashed"])
+        hashes, done = np.empty(len(columns[0]), np.uint64), 0
+        for batch in database.sql(query("row_hashes")).to_arrow_reader(READ_ROWS):
+            hashes[done : done + len(batch)] = batch[0]
+            done += len(batch)
+    return hashes
 
 
-def may_repeat(cells: pa.Array) -> Flags:
+def may_repeat(cells: Column) -> Flags:
     """Every cell that equals another, and few besides. It needs far less memory than counting."""
     if len(cells) < _HASHED_FROM:
         return np.ones(len(cells), bool)

@@ -11,8 +11,8 @@ from hideflow.arrays import Flags
 
 Column = pa.Array | pa.ChunkedArray
 BATCH_ROWS = 1 << 20
-_GLANCES = (1 << 9, 1 << 15)
-_MOSTLY = 0.9
+# A column of under about 50,000 values repeats more than 2% of the cells in such a glance.
+_GLANCE, _MOSTLY = 2048, 0.98
 
 
 def is_encoded(column: Column) -> bool:
@@ -32,10 +32,24 @@ def compact(column: Column) -> Column:
     """Encoded, unless its cells are too varied for that to save anything."""
     if is_encoded(column) or not is_plain(column):
         return column
-    glances = (column[:size].drop_null() for size in _GLANCES)
-    if all(len(cells.unique()) > _MOSTLY * len(cells) for cells in glances):
+    glance = column[:_GLANCE].drop_null()
+    if len(glance.unique()) > _MOSTLY * len(glance):
         return column
     return _whole(column.dictionary_encode())
+
+
+def shrink(column: Column) -> Column:
+    """Compact, with the narrowest indices. Arithmetic on those would overflow."""
+    column = compact(column)
+    if not is_encoded(column):
+        return column
+    column = _whole(column)
+    return _indexed(_narrow(column.indices, len(column.dictionary)), column.dictionary)
+
+
+def _narrow(indices: pa.Array, labels: int) -> pa.Array:
+    kind = pa.int8() if labels < 2**7 else pa.int16() if labels < 2**15 else pa.int32()
+    return indices.cast(kind, safe=False)
 
 
 def encode(column: Column) -> pa.DictionaryArray:
@@ -75,7 +89,8 @@ def join(pieces: list[Column]) -> pa.ChunkedArray:
 def _concatenated(pieces: list[pa.DictionaryArray]) -> pa.DictionaryArray:
     merged = pa.concat_arrays([piece.dictionary for piece in pieces]).dictionary_encode()
     starts = np.cumsum([0, *(len(piece.dictionary) for piece in pieces)])
-    indices = [merged.indices[at:].take(p.indices) for at, p in zip(starts, pieces, strict=False)]
+    places = _narrow(merged.indices, len(merged.dictionary))
+    indices = [places[at:].take(p.indices) for at, p in zip(starts, pieces, strict=False)]
     return _indexed(pa.concat_arrays(indices), merged.dictionary)
 
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from hideflow.arrays import Flags, Ints
 from hideflow.errors import InputError
-from hideflow.sources.labels import Column, encode, is_encoded, rows_with
+from hideflow.sources.labels import BATCH_ROWS, Column, encode, is_encoded, rows_with
 from hideflow.sources.sheet import Sheet, Source, is_blank
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
@@ -48,7 +48,9 @@ def _rows_where(sheet: Sheet, test: Callable[[Column, str], Flags]) -> Ints:
     rows: Ints | None = None
     for name, cells in zip(sheet.names, sheet.columns, strict=False):
         if rows is None:
-            rows = np.flatnonzero(test(cells.values, name))
+            starts = range(0, max(sheet.rows, 1), BATCH_ROWS)
+            flags = [test(cells.values[at : at + BATCH_ROWS], name) for at in starts]
+            rows = np.flatnonzero(np.concatenate(flags))
         elif len(rows):
             rows = rows[test(cells.values.take(rows), name)]
     return np.arange(sheet.rows) if rows is None else rows

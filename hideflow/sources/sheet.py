@@ -95,10 +95,12 @@ def as_stored(cells: Cells) -> Cells:
 
 def stack(batches: Iterable[list[Cells]]) -> list[Cells]:
     """Batches of the same columns, one below the other. Each is compacted as it comes."""
-    kept = [[Cells(labels.compact(c.values), c.stored) for c in batch] for batch in batches]
+    kept = [[Cells(labels.shrink(c.values), c.stored) for c in batch] for batch in batches]
     pieces = [list(column) for column in zip(*kept, strict=True)]
     kept.clear()
-    return [joined(pieces.pop(0)) for _ in range(len(pieces))]
+    columns = [joined(pieces.pop(0)) for _ in range(len(pieces))]
+    pa.default_memory_pool().release_unused()
+    return columns
 
 
 def joined(pieces: list[Cells]) -> Cells:

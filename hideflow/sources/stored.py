@@ -31,5 +31,5 @@ def read_encoded(path: Path) -> pa.Table:
     ]
     with pq.ParquetFile(path, read_dictionary=coded) as file:
         names = file.schema_arrow.names
-        columns = [compact(file.reader.read_column(place)) for place in range(len(names))]
+        columns = [compact(file.reader.read_column(n).combine_chunks()) for n in range(len(names))]
     return pa.table(columns, names=names)
