@@ -223,6 +223,16 @@ def test_json_lines(tmp_path):
     ]
 
 
+def test_json_lines_whose_keys_change_late(tmp_path):
+    usual = '{"s": "a", "x": 1.50}\n' * 5000
+    for last, columns in (('{"x": 2}', "sx"), ('{"y": 2}', "sxy"), ('{"X": 2}', "sxX")):
+        table = read_table(saved(tmp_path, usual + last, ".jsonl"))
+        assert (table.column_names, table[-1][-1].as_py()) == (list(columns), "2")
+        assert table["x"][0].as_py() == "1.5"
+    for last in ('{"x": "SECRET", "x": 2}', '["SECRET"]'):
+        assert_refused(saved(tmp_path, usual + last, ".jsonl"), "JSON", PAIR)
+
+
 def test_workbook(tmp_path):
     assert_clean(workbook(tmp_path, ROWS, date_1904=True))
     offset = [["Report"], [], *([None, *row] for row in ROWS), [], [None, "Total", None, 5]]

@@ -2,6 +2,9 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,24 +14,45 @@ from hideflow.errors import InputError
 from hideflow.sources.database import connect, fetch
 from hideflow.sources.labels import encode, relabel, rows_with
 from hideflow.sources.numbers import canonical_numbers
-from hideflow.sources.sheet import Cells, Sheet, Source, joined
+from hideflow.sources.sheet import Cells, Sheet, Source, joined, stack
 
 MAX_KEYS = 10_000
+_FIX = "Write one JSON object on each line, with each of its keys once."
 
 
 def read_json_lines(source: Source) -> Sheet:
-    name, decoded = source.path.name, source.scratch / "decoded"
-    fix = "Write one JSON object on each line, with each of its keys once."
+    decoded = source.scratch / "decoded"
     with decoded.open("w", encoding="utf-8", newline="") as file:
         file.writelines(source.blocks())
+    return _with_first_lines_keys(source, decoded) or _with_any_keys(source, decoded)
+
+
+def _with_first_lines_keys(source: Source, decoded: Path) -> Sheet | None:
+    """The usual file, which DuckDB reads five times as fast."""
+    with suppress(InputError, ValueError, RecursionError), connect(source.scratch) as database:
+        first = json.loads(next(source.blocks()))
+        if not isinstance(first, dict) or len(first) > MAX_KEYS:
+            return None
+        batches = fetch(database, "read_json_columns", decoded, "")
+        head = next(batches, None)
+        # DuckDB renames keys that are empty or that differ only in case.
+        if head is not None and head.schema.names == list(first):
+            rest = chain([head], batches)
+            columns = stack([_decode(c.cast(pa.string())) for c in b.columns] for b in rest)
+            return Sheet(list(first), columns)
+    return None
+
+
+def _with_any_keys(source: Source, decoded: Path) -> Sheet:
+    name = source.path.name
     pieces: dict[str, list[Cells]] = {}
     rows = 0
     with connect(source.scratch) as database:
-        complaint = f"{name} is not JSON Lines. {fix}"
+        complaint = f"{name} is not JSON Lines. {_FIX}"
         for batch in fetch(database, "read_json_lines", decoded, complaint):
             if (records := batch[0]).null_count:
                 row = rows + pc.index(records.is_null(), True).as_py() + 1
-                raise InputError(f"Row {row} of {name} is not a whole JSON object. {fix}")
+                raise InputError(f"Row {row} of {name} is not a whole JSON object. {_FIX}")
             keys = records.keys.dictionary_encode()
             if len({*pieces, *keys.dictionary[: MAX_KEYS + 1].to_pylist()}) > MAX_KEYS:
                 raise InputError(

@@ -20,6 +20,7 @@ from hideflow.sources.table import read_sheet
 from hideflow.sources.values import as_text, try_numbers
 
 _KINDS: tuple[Kind, ...] = ("number", "date")
+_MOST_BYTES = 2**31  # of one Arrow array of text
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,8 @@ def _tidied(name: str, cells: Cells, options: ReadOptions) -> Cells:
             f"Column {name!r} holds nested, binary or interval values. "
             "Convert it to text, numbers or dates, or list it under drop."
         )
+    if cells.values.nbytes >= _MOST_BYTES:
+        raise InputError(f"Column {name!r} holds over 2 GB. Shorten it, or list it under drop.")
     return Cells(tidy(encode(cells.values), options.spelling(name).missing or []), cells.stored)
 
 
