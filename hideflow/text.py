@@ -1,5 +1,6 @@
 """Opening a user's file, with errors that never quote its contents, and comparing names."""
 
+import io
 import json
 import os
 import re
@@ -29,19 +30,20 @@ def text_blocks(path: Path, encoding: str | None, fix: str) -> Iterator[str]:
     require_file(path)
     with path.open("rb") as raw:
         encoding = encoding or json.detect_encoding(raw.read(4))
-    with path.open(encoding=encoding) as file:
+        raw.seek(0)
+        file = io.TextIOWrapper(raw, encoding)
         try:
             yield file.readline().removeprefix("\ufeff")
             while block := file.read(_BLOCK):
                 yield block + file.readline()
             return
         except UnicodeDecodeError as error:
-            good = file.buffer.tell() - len(error.object) + error.start
+            good = raw.tell() - len(error.object) + error.start
         except UnicodeError:
             good = 0
-        file.buffer.seek(0)
+        raw.seek(0)
         sizes = (min(_BLOCK, good - start) for start in range(0, good, _BLOCK))
-        line = 1 + sum(file.buffer.read(size).count(b"\n") for size in sizes)
+        line = 1 + sum(raw.read(size).count(b"\n") for size in sizes)
     # Raised out here because the decoder's error holds the file's bytes.
     raise InputError(f"Line {line} of {path.name} is not {encoding} text. {fix}")
 

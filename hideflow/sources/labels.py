@@ -3,13 +3,15 @@
 A label is never null. Labels may repeat: a column of mostly distinct cells is its own labels.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.arrays import Flags
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 BATCH_ROWS = 1 << 20
 # A column of under about 50,000 values repeats more than 2% of the cells in such a glance.
 _GLANCE, _MOSTLY = 2048, 0.98

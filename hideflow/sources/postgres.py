@@ -36,7 +36,7 @@ _OTHER_FAULT = (
 def batches(variable: str, options: ReadOptions) -> Generator[Sheet, None, None]:
     url, select = server_url(variable), _select(options)
     try:
-        from adbc_driver_postgresql import dbapi
+        from adbc_driver_postgresql import dbapi  # type: ignore[import-untyped]
     except ImportError:
         raise InputError("To read PostgreSQL, run: pip install 'hideflow[postgres]'") from None
     os.environ.setdefault("PGCONNECT_TIMEOUT", _CONNECT_SECONDS)  # or it would wait for ever
