@@ -44,14 +44,15 @@ class Linear:
     def charge(self, prices: Floats, multipliers: Floats) -> None:
         """Add the multipliers' part to `prices`, whose first rows are the outputs."""
         outputs = len(self.categories)
-        prices[:outputs, -1] += self._bars_of @ multipliers[: self.bars]
+        if self.bars:
+            prices[:outputs, -1] += self._bars_of @ multipliers[: self.bars]
         if len(self.rules):
             prices[:outputs] += multipliers[self.bars :].reshape(outputs, -1) @ self.rules
 
     def reached(self, received: Floats) -> Floats:
         """The left side of each constraint."""
         by_output = received[: len(self.categories)]
-        bars = self.histogram_of @ by_output[:, -1]
+        bars = self.histogram_of @ by_output[:, -1] if self.bars else np.zeros(0)
         return np.append(bars, by_output @ self.rules.T) if len(self.rules) else np.asarray(bars)
 
     def allowance(self, multipliers: Floats, reached: Floats) -> float:

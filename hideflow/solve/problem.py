@@ -173,7 +173,7 @@ class Problem:
 
     def obeys_caps(self, mapping: SparseMatrix) -> bool:
         limits = np.array([cap.limit for cap in self.caps])
-        return bool((self.certainties(mapping) <= limits + CAP_SLACK).all())
+        return not self.caps or bool((self.certainties(mapping) <= limits + CAP_SLACK).all())
 
     def distortion(self, mapping: SparseMatrix) -> float:
         edges = mapping.tocoo()
