@@ -4,7 +4,6 @@ from hideflow.attacks.results import Audit
 from hideflow.mechanisms.registry import mechanism_for
 from hideflow.mechanisms.review import review
 from hideflow.policy.file import Policy
-from hideflow.sources.shipped import read_shipped
 from hideflow.tasks import files
 from hideflow.tasks.history import Inputs, load
 from hideflow.tasks.publish import Candidate
@@ -16,5 +15,5 @@ from hideflow.workspace import Workspace
 def audit(workspace: Workspace, inputs: Inputs, candidate: Candidate, policy: Policy) -> Audit:
     """Read the file that would ship, and run every attacker on it."""
     job, plan = load(workspace, inputs, policy), files.load_arrays(workspace, candidate.mapping)
-    shipped = read_shipped(workspace.store.path(candidate.file), policy)
+    shipped = files.load_shipped(workspace, candidate.file, policy, inputs.regime)
     return review(mechanism_for(policy, inputs.regime), job, shipped, plan)

@@ -1,8 +1,8 @@
 """The stage that compares a snapshot with what was published before."""
 
+from dataclasses import replace
 from pathlib import Path
 
-import pyarrow as pa
 from pydantic import BaseModel
 
 from hideflow.ledger.drift import find_drift
@@ -15,10 +15,13 @@ from hideflow.ledger.terms import Terms, terms_for, with_edges
 from hideflow.mechanisms.regime import Regime
 from hideflow.policy.file import Policy
 from hideflow.policy.protection import Protection
+from hideflow.sources.coded import plain
 from hideflow.table.groups import with_carried_regrouped
 from hideflow.table.job import Job
 from hideflow.table.noise import Noise
+from hideflow.table.past import Past
 from hideflow.tasks import files
+from hideflow.tasks.held import forget, held
 from hideflow.tasks.stage import stage
 from hideflow.trail.entry import Entry
 from hideflow.workspace import Ref, Workspace
@@ -81,17 +84,22 @@ def reconcile(
     earlier: list[Earlier],
 ) -> Compared:
     """Find which records keep their draw, which are new, and which must wait."""
-    cells, terms = files.load_table(workspace, snapshot), terms_for(policy, source_sha256, regime)
+    terms = terms_for(policy, source_sha256, regime)
     inputs = Inputs(table=snapshot, regime=regime, terms=terms, earlier=earlier)
-    comparison = _compare(workspace, cells, policy, inputs)
+    comparison = _compare(workspace, inputs, policy)
     included, intake, obstacle = comparison.included(), comparison.intake(), comparison.obstacle()
     goes_on = not obstacle and not intake.changes_nothing
-    if goes_on and not included.all():
+    last = comparison.last
+    if goes_on and included.all():
+        _past(workspace, inputs, policy, comparison)
+    elif goes_on:
+        cells = files.load_encoded(workspace, snapshot)
         inputs.table = files.save_table(workspace, cells.filter(included))
-    if goes_on and comparison.last is not None and not policy.has_baskets:
-        terms.edges = comparison.last.terms.edges
-        terms.unprotected_share = comparison.last.terms.unprotected_share
-        terms.redrawn = comparison.last.terms.redrawn + intake.redrawn
+    del comparison
+    if goes_on and last is not None and not policy.has_baskets:
+        terms.edges = last.terms.edges
+        terms.unprotected_share = last.terms.unprotected_share
+        terms.redrawn = last.terms.redrawn + intake.redrawn
         loaded = load(workspace, inputs, with_edges(policy, terms.edges))
         intake.drift = find_drift(loaded.table, loaded.past.new)
         terms.edges = terms.edges | {
@@ -103,14 +111,44 @@ def reconcile(
 
 
 def load(workspace: Workspace, inputs: Inputs, protection: Protection) -> Job:
-    cells = files.load_table(workspace, inputs.table)
-    past = _compare(workspace, cells, protection, inputs).past()
-    noise = Noise(cells, protection, workspace.noise_key())
-    return with_carried_regrouped(Job(cells, protection, noise, past))
+    def make() -> Job:
+        cells = files.load_cells(workspace, inputs.table, inputs.regime)
+        noise, past = _noise(workspace, inputs, protection), _past(workspace, inputs, protection)
+        return with_carried_regrouped(Job(cells, protection, noise, past))
+
+    return held(workspace, "job", [_key(inputs, protection), protection.columns], make)
 
 
-def _compare(
-    workspace: Workspace, cells: pa.Table, protection: Protection, inputs: Inputs
-) -> Reconciliation:
-    ledgers = [earlier.read() for earlier in inputs.earlier]
-    return Reconciliation(cells, protection, inputs.terms, ledgers, workspace.noise_key())
+def _past(
+    workspace: Workspace,
+    inputs: Inputs,
+    protection: Protection,
+    comparison: Reconciliation | None = None,
+) -> Past:
+    def make() -> Past:
+        past = (comparison or _compare(workspace, inputs, protection)).past()
+        if past.carried is None or files.takes_encoded(inputs.regime):
+            return past
+        return replace(past, carried=plain(past.carried))
+
+    return held(workspace, "past", _key(inputs, protection), make)
+
+
+def _noise(workspace: Workspace, inputs: Inputs, protection: Protection) -> Noise:
+    def make() -> Noise:
+        return Noise(files.load_encoded(workspace, inputs.table), protection, workspace.noise_key())
+
+    return held(workspace, "noise", _key(inputs, protection), make)
+
+
+def _compare(workspace: Workspace, inputs: Inputs, protection: Protection) -> Reconciliation:
+    forget(workspace, "job", "past")
+    cells, ledgers = files.load_encoded(workspace, inputs.table), [e.read() for e in inputs.earlier]
+    noise = _noise(workspace, inputs, protection)
+    return Reconciliation(cells, protection, inputs.terms, ledgers, noise)
+
+
+def _key(inputs: Inputs, protection: Protection) -> object:
+    """Bins are fixed in the middle of a run, and neither the noise nor the past depends on them."""
+    settings = protection.model_dump(exclude={"columns"})
+    return [inputs.table, inputs.regime, inputs.earlier, inputs.terms.lineage, settings]

@@ -12,10 +12,10 @@ from hideflow.policy.file import Policy
 from hideflow.policy.protection import Protection
 from hideflow.progress import progress
 from hideflow.report.page import Extras
-from hideflow.sources.shipped import read_shipped
 from hideflow.table.job import Job
 from hideflow.table.shipping import align
 from hideflow.tasks import files
+from hideflow.tasks.held import forget
 from hideflow.tasks.history import Inputs, load
 from hideflow.tasks.stage import AIMS, stage
 from hideflow.utility.figures import Figures, measure_figures
@@ -43,13 +43,15 @@ def illustrate(
     extras, policy = Extras(), with_edges(policy, inputs.terms.edges)
     regime = without_reason(inputs.regime)
     try:
-        extras.curve = curve(workspace, inputs.table, estimate, policy, regime).value.curve
-    except HideflowError as error:
-        extras.gaps.append(f"The trade-off curve is left out. {error}")
-    try:
         extras.figures = figures(workspace, inputs, file, policy, exposed).value
     except HideflowError as error:
         extras.gaps.append(f"The figures by column and by group are left out. {error}")
+    forget(workspace, "job", "past", "noise", "file")
+    try:
+        extras.curve = curve(workspace, inputs.table, estimate, policy, regime).value.curve
+    except HideflowError as error:
+        extras.gaps.append(f"The trade-off curve is left out. {error}")
+    forget(workspace, "cells")
     for gap in extras.gaps:
         progress.warning(gap)
     return extras
@@ -60,7 +62,7 @@ def curve(
     workspace: Workspace, table: Ref, estimate: Ref, protection: Protection, regime: Regime | None
 ) -> Traced:
     """Trace the trade-off for a first release of these rows, whatever the budget."""
-    job = Job.first(files.load_table(workspace, table), protection, workspace.noise_key())
+    job = Job.first(files.load_cells(workspace, table, regime), protection, workspace.noise_key())
     estimated = files.load_arrays(workspace, estimate)
     return Traced(curve=mechanism_for(protection, regime).curve(job, estimated, quick=True))
 
@@ -71,5 +73,5 @@ def figures(
 ) -> Figures:
     """Compare the file with the original, as an analyst would."""
     job = load(workspace, inputs, policy)
-    shown = align(job, read_shipped(workspace.store.path(file), policy))
+    shown = align(job, files.load_shipped(workspace, file, policy, inputs.regime))
     return measure_figures(job, shown, exposed)

@@ -1,10 +1,10 @@
 """The stage that draws a candidate file."""
 
-from hideflow.ledger.records import ledger_bytes, list_records
+from hideflow.ledger.records import list_records, write_ledger
 from hideflow.mechanisms.registry import mechanism_for
 from hideflow.policy.file import Policy
 from hideflow.sources.shipped import write_shipped
-from hideflow.table.shipping import ship
+from hideflow.table.shipping import in_keyed_order, released_cells
 from hideflow.tasks import files
 from hideflow.tasks.history import Inputs, load
 from hideflow.tasks.publish import Candidate
@@ -18,8 +18,7 @@ def release(workspace: Workspace, inputs: Inputs, solved: Solved, policy: Policy
     """Draw the new records' values with the secret key, and list every record in a ledger."""
     job, plan = load(workspace, inputs, policy), files.load_arrays(workspace, solved.mapping)
     drawn = mechanism_for(policy, inputs.regime).draw(job, plan)
-    shipped = ship(job, drawn.cells)
-    records, secrets = list_records(job, shipped, drawn), solved.guarantee.secrets
+    cells, secrets = released_cells(job, drawn.cells), solved.guarantee.secrets
     binned = () if policy.has_baskets else (*job.table.public, *job.table.private)
     shares = [secret.unprotected_bits / secret.entropy_bits for secret in secrets]
     learned = {
@@ -28,11 +27,13 @@ def release(workspace: Workspace, inputs: Inputs, solved: Solved, policy: Policy
         "entropy_bits": min((secret.entropy_bits for secret in secrets), default=0.0),
         "unprotected_share": max([inputs.terms.unprotected_share, *(shares or [1.0])]),
     }
-    ledger = ledger_bytes(records, inputs.terms.model_copy(update=learned))
+    terms = inputs.terms.model_copy(update=learned)
     with workspace.scratch() as folder:
-        write_shipped(shipped, file := folder / f"release.{policy.format}", policy)
+        file, ledger = folder / f"release.{policy.format}", folder / "records.ledger"
+        write_ledger(list_records(job, cells, drawn), terms, ledger)
+        write_shipped(in_keyed_order(job, cells), file, policy)
         return Candidate(
             mapping=solved.mapping,
-            file=workspace.store.put_file(file),
-            ledger=workspace.store.put_bytes(ledger, ".ledger"),
+            file=workspace.store.move_in(file),
+            ledger=workspace.store.move_in(ledger),
         )

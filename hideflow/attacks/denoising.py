@@ -3,10 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from hideflow.arrays import Floats
+from hideflow.arrays import Flags, Floats
 from hideflow.attacks.reconstruction import Reconstruction, reconstruct
 from hideflow.guarantee import Exhibit
-from hideflow.sources.values import as_text, try_numbers
+from hideflow.sources.coded import values_of
+from hideflow.sources.values import as_text, parse_numbers
 from hideflow.table.bins import as_floats
 from hideflow.table.column import Column
 from hideflow.table.encoded import Encoded
@@ -24,18 +25,26 @@ def denoise(table: Encoded, shown: pa.Table) -> tuple[Reconstruction | None, Flo
 
 def as_numbers_shown(column: Column, cells: pa.Array) -> Floats:
     """What each cell says of the number: itself, or for a range, the mean of those it covers."""
-    numbers, truth = _ordinary(column, cells), _ordinary(column, column.cells)
-    worded = try_numbers(cells, "date" if column.rule.kind == "date" else "number")[1]
-    if (worded := worded & np.isfinite(truth)).any():
+    numbers, worded = _read(column, cells)
+    if (
+        worded.any()
+        and (worded := worded & np.isfinite(truth := _ordinary(column, column.cells))).any()
+    ):
         labels = np.asarray(as_text(cells).filter(worded).dictionary_encode().indices)
         numbers[worded] = (np.bincount(labels, truth[worded]) / np.bincount(labels))[labels]
     return numbers
 
 
 def _ordinary(column: Column, cells: pa.Array) -> Floats:
-    numbers = try_numbers(cells, "date" if column.rule.kind == "date" else "number")[0]
+    return _read(column, cells)[0]
+
+
+def _read(column: Column, cells: pa.Array) -> tuple[Floats, Flags]:
+    """The ordinary numbers, and the cells that are words."""
+    values, indices = values_of(cells)
+    numbers, worded = parse_numbers(values, "date" if column.rule.kind == "date" else "number")
     numbers[np.isin(numbers, as_floats(column.rule.special))] = np.nan
-    return numbers
+    return numbers[indices], worded[indices]
 
 
 def exhibit(found: Reconstruction) -> Exhibit:

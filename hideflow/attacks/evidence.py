@@ -9,15 +9,18 @@ import numpy as np
 
 from hideflow.arrays import Floats, Ints, SparseMatrix
 from hideflow.attacks.reconstruction import Reconstruction
+from hideflow.attacks.results import Cost
 from hideflow.attacks.view import View
 from hideflow.estimate.batch import batch_distribution
-from hideflow.estimate.calibration import calibrate
 from hideflow.estimate.counts import blend, model_strength
+from hideflow.estimate.features import design_matrix
 from hideflow.estimate.models import Fit, cross_fit
 from hideflow.estimate.sample import FOLDS, Sample
 from hideflow.table.encoded import Encoded
 from hideflow.table.job import Job
+from hideflow.table.limits import check_attackable
 from hideflow.table.past import Past
+from hideflow.table.sampling import Chosen
 
 TREE_DEPTH = 6
 
@@ -40,10 +43,15 @@ class Learner:
     """Linear and boosted models, and a table of counts, trained on labelled rows."""
 
     sample: Sample
+    everyone: Sample | None = None  # the rows to learn from, where `sample` is only a part
+
+    @property
+    def _taught(self) -> Sample:
+        return self.everyone or self.sample
 
     @cached_property
     def _fit(self) -> Fit:
-        return cross_fit(self.sample, TREE_DEPTH)
+        return cross_fit(self._taught, TREE_DEPTH)
 
     @cached_property
     def linear(self) -> Floats:
@@ -57,15 +65,14 @@ class Learner:
     @cached_property
     def counted(self) -> Floats:
         """The boosted model, corrected by the training rows of the same tuple."""
-        sample, by_fold = self.sample, []
+        sample, by_fold = self._taught, []
         for fold, chances in enumerate(self.boosted):
             counts = sample.counts(fold, inside=False)
             by_fold.append(blend(counts, chances, model_strength(counts, chances)))
         return np.array(by_fold)
 
     def _weigh(self, parts: list[Floats]) -> Floats:
-        held_out = [self.sample.held_out(part) for part in parts]
-        return calibrate(held_out, self.sample.labels).chances(parts)
+        return self._taught.weighing(parts).chances(parts)
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,9 @@ class Sight:
     release: View
     original: View
     places: Ints | None  # each row's place in the file, unless the order is keyed
+
+    def __post_init__(self) -> None:
+        check_attackable(self.table.rows, int(self.table.labels.max()) + 1)
 
     @property
     def table(self) -> Encoded:
@@ -106,9 +116,7 @@ class Sight:
 
     def folds_by(self, groups: Ints) -> Ints:
         """Each group's fold follows from its records, so it lasts from one release to the next."""
-        least = np.ones(groups.max() + 1)
-        np.minimum.at(least, groups, self.lots)
-        return np.asarray((least * 2**53).astype(np.int64)[groups] % FOLDS)
+        return _folds_by(groups, self.lots)
 
     @cached_property
     def population(self) -> Learner:
@@ -118,7 +126,21 @@ class Sight:
 
     @cached_property
     def from_true_columns(self) -> Floats:
-        return self.population.counted[self.folds, self.original.symbols]
+        return self.population.sample.held_out(self.population.counted)
+
+
+@dataclass(frozen=True)
+class Whole:
+    """The table and the file of which a sample is scored."""
+
+    job: Job
+    chosen: Chosen
+    forms: Ints  # the file's distinct rows of codes, sorted
+    form_of: Ints  # for each source row
+
+    @cached_property
+    def folds(self) -> Ints:
+        return _folds_by(self.job.table.persons, self.job.noise.uniforms("folds"))
 
 
 @dataclass(frozen=True)
@@ -128,6 +150,24 @@ class Evidence(Sight):
     outputs: Ints  # the symbol that the file shows, for the rows that were drawn now
     mapping: SparseMatrix
     reconstruction: Reconstruction | None
+    whole: Whole | None = None  # where `job` is a sample
+    cost: Cost | None = None  # of the whole file
+
+    def __post_init__(self) -> None:
+        if not self.whole:  # a sample is chosen to fit
+            super().__post_init__()
+
+    @property
+    def everyone(self) -> Job:
+        return self.whole.job if self.whole else self.job
+
+    @cached_property
+    def population(self) -> Learner:
+        """Learned from every row, and indexed by the table's symbols."""
+        table, folds = self.everyone.table, (self.whole or self).folds
+        design = design_matrix(table.released, table.tuples, table.labels)
+        rows = Sample(design, table.symbols, table.labels, folds)
+        return Learner(rows.of_rows(self.whole.chosen.rows), rows) if self.whole else Learner(rows)
 
     @property
     def shown(self) -> Ints:
@@ -135,7 +175,7 @@ class Evidence(Sight):
 
     @cached_property
     def p_x(self) -> Floats:
-        return batch_distribution(self.table, self.past.new)
+        return batch_distribution(self.everyone.table, self.everyone.past.new)
 
     def posteriors(self, channel: SparseMatrix, seen: Ints) -> Floats:
         """By Bayes' rule, for rows of which `seen` was observed through channel[x, observation]."""
@@ -145,6 +185,13 @@ class Evidence(Sight):
             chances[self.folds == fold] = joint[seen[self.folds == fold]]
         chances /= chances.sum(axis=1, keepdims=True)
         return chances
+
+
+def _folds_by(groups: Ints, lots: Floats) -> Ints:
+    least = np.ones(groups.max() + 1)
+    np.minimum.at(least, groups, lots)
+    least *= 2**53
+    return np.asarray((least.astype(np.int64) % FOLDS)[groups])
 
 
 Attack = Callable[[Evidence], Iterator[Guess]]

@@ -9,11 +9,15 @@ from hideflow.attacks.scores import Interval, Judge, Z
 from hideflow.information import entropy
 from hideflow.table.column import Column, encode_column
 from hideflow.table.encoded import Encoded, Secret
+from hideflow.table.tally import first_rows, number_rows
 
 MOST_GROUPS = 6
 
 
-def most_exposed(guess: Guess, secret: Secret, table: Encoded) -> Exposed:
+def most_exposed(
+    guess: Guess, secret: Secret, table: Encoded, analysed: list[Column] | None = None
+) -> Exposed:
+    """For a sample, `analysed` has its rows of the whole table's `analysed_columns`."""
     truth, rows = secret.of_label[table.labels], np.arange(table.rows)
     prior = np.bincount(truth) / table.rows
     judge = Judge(truth, prior, table.persons)
@@ -23,7 +27,7 @@ def most_exposed(guess: Guess, secret: Secret, table: Encoded) -> Exposed:
     )
     beliefs = np.clip([prior[truth], before, after], 1e-12, 1 - 1e-12)
     gains = np.log2(beliefs[2] / beliefs[0]) / entropy(prior)
-    columns = [*analysed_columns(table), *table.private]
+    columns = [*(analysed or analysed_columns(table)), *table.private]
     groups = [g for column in columns for g in _groups(column, beliefs, gains, table.persons)]
     # By the lower limit, or the smallest groups would lead by chance.
     groups.sort(key=lambda group: -group.share.low)
@@ -44,12 +48,14 @@ def analysed_columns(table: Encoded) -> list[Column]:
 
 
 def people_by_code(column: Column, persons: Ints) -> Ints:
-    pairs = np.unique(persons * column.size + column.codes)
-    return np.bincount(pairs % column.size, minlength=column.size)
+    codes = column.codes
+    if persons.max() + 1 < len(persons):
+        codes = codes[first_rows(number_rows([persons, codes], len(codes)))]
+    return np.bincount(codes, minlength=column.size)
 
 
 def _groups(column: Column, beliefs: Floats, gains: Floats, persons: Ints) -> list[Group]:
-    codes, sizes = column.codes, np.bincount(column.codes)
+    codes, sizes = column.codes, np.maximum(np.bincount(column.codes), 1)
     guessing, before, after, share = (np.bincount(codes, v) / sizes for v in (*beliefs, gains))
     pairs, pair_of = np.unique(persons * column.size + codes, return_inverse=True)
     by_person = np.bincount(pair_of, gains - share[codes])

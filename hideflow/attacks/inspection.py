@@ -6,54 +6,75 @@ import pyarrow as pa
 from hideflow.arrays import Ints, SparseMatrix
 from hideflow.attacks.results import ColumnCost, Cost
 from hideflow.errors import BlockedError
+from hideflow.sources.coded import batches
 from hideflow.table.column import Column
-from hideflow.table.encoded import Encoded, distinct_rows
+from hideflow.table.encoded import Encoded
 from hideflow.table.past import Past
+from hideflow.table.tally import distinct_rows
 
 
 def read_codes(table: Encoded, shown: pa.Table) -> Ints:
     """The codes that the file shows for each source row; -1 for a value no longer in the table."""
-    return np.column_stack([column.recognise(shown[column.name]) for column in table.released])
+    codes = np.empty((table.rows, len(table.released)), np.int32, order="F")
+    for place, column in enumerate(table.released):
+        codes[:, place] = column.recognise(shown[column.name])
+    return np.asarray(codes)
 
 
-def drawn_symbols(table: Encoded, shown: Ints, mapping: SparseMatrix, past: Past) -> Ints:
-    """Each drawn row's output. For any other row, some output that it could have had."""
-    outputs = mapping.indices[mapping.indptr[table.symbols]].astype(np.int64)
-    tuples, symbols = distinct_rows(np.vstack([table.tuples, shown[past.drawn]]) + 1)
-    if len(tuples) == len(table.tuples):
-        outputs[past.drawn] = symbols[len(table.tuples) :]
-        if (mapping[table.symbols, outputs] > 0).all():
-            return outputs
-    raise BlockedError("The file holds rows that the mapping could not have given, in that order.")
+def drawn_symbols(
+    table: Encoded, forms: Ints, form_of: Ints, mapping: SparseMatrix, past: Past
+) -> Ints:
+    """Each drawn row's output. For any other row, some output that it could have had.
+
+    The file shows the codes `forms[form_of]`.
+    """
+    own, theirs = np.split(distinct_rows(np.vstack([table.tuples, forms]))[1], [len(table.tuples)])
+    symbol_of = np.full(len(own) + len(theirs), -1)
+    symbol_of[own] = np.arange(len(own))
+    outputs, possible = symbol_of[theirs][form_of], mapping.indices[mapping.indptr[:-1]]
+    for rows in batches(table.rows):
+        symbols, drawn = table.symbols[rows], past.drawn[rows]
+        found = outputs[rows] = np.where(drawn, outputs[rows], possible[symbols])
+        if found.min() < 0 or not (mapping[symbols, found] > 0).all():
+            raise BlockedError(
+                "The file holds rows that the mapping could not have given, in that order."
+            )
+    return outputs
 
 
 def measure_cost(table: Encoded, shown: Ints) -> Cost:
     distance, released = table.distance, shown[:, len(table.keep) :]
-    original = distance.inputs[table.symbols]
-    changed, apart = original != released, distance.by_column(original, released)
+    touched, apart, columns = np.zeros(table.rows, bool), [], []
+    for column, costs, codes in zip(table.public, distance.tables, released.T, strict=True):
+        touched |= (changed := column.codes != codes)
+        before, after = column.codes[changed], codes[changed]
+        total = len(after) if costs is None else np.where(after < 0, 1, costs[before, after]).sum()
+        apart.append(total / table.rows)
+        columns.append(_column_cost(column, before, after))
     return Cost(
-        distortion=distance.weights @ np.where(released.T < 0, 1, apart).mean(axis=1),
-        cells_changed=changed.mean(),
-        rows_changed=changed.any(axis=1).mean(),
-        columns=[_column_cost(column, released[:, j]) for j, column in enumerate(table.public)],
+        distortion=distance.weights @ apart,
+        cells_changed=np.mean([cost.changed for cost in columns]),
+        rows_changed=touched.mean(),
+        columns=columns,
     )
 
 
-def _column_cost(column: Column, released: Ints) -> ColumnCost:
-    bars = column.size + 1
-    shift = np.bincount(column.codes + 1, minlength=bars) - np.bincount(
-        released + 1, minlength=bars
-    )
+def _column_cost(column: Column, before: Ints, after: Ints) -> ColumnCost:
+    """From the codes of the cells that changed."""
+    bars, rows = column.size + 1, len(column.codes)
+    shift = np.bincount(before + 1, minlength=bars) - np.bincount(after + 1, minlength=bars)
     error = None
     if column.numbers is not None:
-        placed = ~np.isnan(column.positions[column.codes])
-        values, rounded = column.numbers[placed], column.positions[column.codes][placed]
-        spread = np.ptp(values) if placed.any() else 0
-        error = np.abs(values - rounded).mean() / spread if spread else 0.0
+        gaps = column.positions[column.codes]
+        placed = ~np.isnan(gaps)
+        gaps -= column.numbers
+        high = column.numbers.max(where=placed, initial=-np.inf)
+        spread = high - column.numbers.min(where=placed, initial=np.inf)
+        error = np.abs(gaps, out=gaps).mean(where=placed) / spread if spread > 0 else 0.0
     return ColumnCost(
         column=column.name,
-        changed=(column.codes != released).mean(),
-        histogram_shift=np.abs(shift).sum() / 2 / len(released),
+        changed=len(before) / rows,
+        histogram_shift=np.abs(shift).sum() / 2 / rows,
         bins=None if column.numbers is None else column.size,
         binning_error=error,
     )

@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from hideflow.arrays import Flags, Floats
-from hideflow.attacks.evidence import Guess
-from hideflow.attacks.exposed import most_exposed
+from hideflow.arrays import Flags, Floats, Ints
+from hideflow.attacks.evidence import Guess, Whole
+from hideflow.attacks.exposed import analysed_columns, most_exposed
 from hideflow.attacks.results import RARE_ROWS, Audit, Cost, Finding, Prior, Scope
 from hideflow.attacks.scores import Judge
 from hideflow.compiled import one_blas_thread
@@ -16,45 +16,64 @@ from hideflow.table.encoded import Encoded, Secret
 from hideflow.table.past import Past
 
 
-def judge(guesses: Iterable[Guess], table: Encoded, past: Past, cost: Cost) -> Audit:
-    """With no secret in the table, no guess is made."""
+def judge(
+    guesses: Iterable[Guess], table: Encoded, past: Past, cost: Cost, whole: Whole | None = None
+) -> Audit:
+    """With no secret in the table, no guess is made. With `whole`, the table is a sample of it."""
+    everyone = whole.job.table if whole else table
+    typical = whole.chosen.typical if whole else np.ones(table.rows, bool)
+    # A sample is judged against its own prior, or its chance departures would count as a leak.
+    by_label = {"all": np.bincount(table.labels[typical]), "new": np.bincount(everyone.labels)}
     findings: list[Finding] = []
     strongest: dict[str, tuple[float, Guess]] = {}
     with one_blas_thread():
         for guess in guesses if table.secrets else ():
             progress.debug("attacker: %s", guess.attacker)
-            for (scope, rows), secret in product(_scopes(guess, past).items(), table.all_secrets):
+            for (scope, rows), secret in product(
+                _scopes(guess, past, typical).items(), table.all_secrets
+            ):
                 if not (recorded := rows & (secret.of_label[table.labels] >= 0)).any():
                     continue
-                findings.append(_find(guess, secret, table, scope, recorded))
+                findings.append(_find(guess, secret, table, scope, recorded, by_label[scope]))
                 share, rival = findings[-1].released.share.value, strongest.get(secret.name)
                 if scope == "all" and not guess.known and (rival is None or share > rival[0]):
                     strongest[secret.name] = share, guess
+    fair, columns = table, None
+    if whole:
+        rows = whole.chosen.rows[typical]
+        fair = everyone.of_rows(rows, whole.job.cells.take(rows))
+        columns = [c.of_rows(rows, c.cells.take(rows)) for c in analysed_columns(everyone)]
     return Audit(
-        priors=[_prior(secret, table) for secret in table.all_secrets],
+        priors=[_prior(secret, everyone) for secret in table.all_secrets],
         findings=findings,
         cost=cost,
         exposed=[
-            most_exposed(strongest[s.name][1], s, table)
+            most_exposed(_of_rows(strongest[s.name][1], typical), s, fair, columns)
             for s in table.secrets
             if s.name in strongest
         ],
     )
 
 
-def _scopes(guess: Guess, past: Past) -> dict[Scope, Flags]:
+def _of_rows(guess: Guess, rows: Flags) -> Guess:
+    return Guess(guess.attacker, guess.on_release[rows], guess.on_original[rows])
+
+
+def _scopes(guess: Guess, past: Past, typical: Flags) -> dict[Scope, Flags]:
     """A recipient can subtract the last release, so new rows must be in budget by themselves."""
     scopes: dict[Scope, Flags] = {}
     if past.new.all() or not guess.drawn_only:
-        scopes["all"] = np.ones_like(past.new)
+        scopes["all"] = typical
     if past.new.any() and not past.new.all():
         scopes["new"] = past.new
     return scopes
 
 
-def _find(guess: Guess, secret: Secret, table: Encoded, scope: Scope, rows: Flags) -> Finding:
+def _find(
+    guess: Guess, secret: Secret, table: Encoded, scope: Scope, rows: Flags, by_label: Ints
+) -> Finding:
     truth = secret.of_label[table.labels]
-    counts = np.bincount(truth[truth >= 0])
+    counts = by_label @ secret.merge
     judge = Judge(truth[rows], counts / counts.sum(), table.persons[rows])
 
     def tuned(chances: Floats) -> Floats:

@@ -8,8 +8,11 @@ from hideflow.arrays import Floats, Ints
 from hideflow.attacks.denoising import as_numbers_shown
 from hideflow.attacks.scores import Interval
 from hideflow.compiled import kernel
+from hideflow.sources.coded import batches
+from hideflow.sources.values import text_codes
 from hideflow.table.column import Column
-from hideflow.table.encoded import Encoded, distinct_rows
+from hideflow.table.encoded import Encoded
+from hideflow.table.tally import first_rows, number_rows
 
 SOUGHT_ROWS = 2000
 LEAST_SOUGHT = 200
@@ -18,22 +21,20 @@ MAX_COLUMN_COST = 4.0  # so that one outlying number does not decide
 TIE = 1e-9
 
 
-def linked(table: Encoded, shown: pa.Table, codes: Ints) -> Interval:
-    """How often that is right. `codes` numbers the distinct cells of each released column."""
-    tuples, symbols = distinct_rows(codes)
-    count = int(np.clip(MAX_COMPARISONS / tuples.size, LEAST_SOUGHT, SOUGHT_ROWS))
-    sought = np.random.default_rng(0).permutation(table.rows)[:count]
-    columns = [
-        _Costs(column, shown[column.name], own)
-        for column, own in zip(table.released, codes.T, strict=True)
-    ]
+def linked(table: Encoded, shown: pa.Table, symbols: Ints) -> Interval:
+    """How often that is right. `symbols` numbers the distinct rows of `shown`."""
+    first, sizes = first_rows(symbols), np.bincount(symbols)
+    cells = len(first) * len(table.released)
+    count = int(np.clip(MAX_COMPARISONS / cells, LEAST_SOUGHT, SOUGHT_ROWS))
+    sought = np.random.default_rng(0).choice(table.rows, min(count, table.rows), replace=False)
+    columns = [_Costs(column, shown[column.name], sought, first) for column in table.released]
     starts = np.cumsum([0, *(len(costs.first) for costs in columns)])
-    places, sizes = tuples + starts[:-1], np.bincount(symbols)
+    places = np.column_stack([costs.of_symbols for costs in columns]) + starts[:-1]
     step = max(1, 2_000_000 // starts[-1])
     hits = 0.0
-    for rows in np.split(sought, np.arange(step, len(sought), step)):
+    for rows in batches(len(sought), step):
         costs = np.hstack([column.for_rows(rows) for column in columns])
-        hits += _chances_of_own(costs, places, sizes, symbols[rows]).sum()
+        hits += _chances_of_own(costs, places, sizes, symbols[sought[rows]]).sum()
     share = hits / len(sought)
     if len(sought) == table.rows:
         return Interval(value=share, low=share, high=share)
@@ -44,20 +45,24 @@ def linked(table: Encoded, shown: pa.Table, codes: Ints) -> Interval:
 class _Costs:
     """How far each of a column's released values is from a row's true one. A stranger's is 1."""
 
-    def __init__(self, column: Column, cells: pa.Array, codes: Ints) -> None:
-        self.first, self._column = np.unique(codes, return_index=True)[1], column
-        self._located = column.locate(cells.take(self.first))
-        self._pairs = np.unique(column.codes * len(self.first) + codes)
+    def __init__(self, column: Column, cells: pa.Array, sought: Ints, symbol_rows: Ints) -> None:
+        codes = number_rows([text_codes(cells)], len(cells))
+        self.first, self.of_symbols = first_rows(codes), codes[symbol_rows]
+        self._own, self._located = column.codes[sought], column.locate(cells.take(self.first))
+        wide = (self._located < 0)[codes]
+        self._pairs = np.unique(column.codes[wide] * np.int64(len(self.first)) + codes[wide])
         self._breadth = np.bincount(codes) / len(codes)
         self._numbers = self._truth = None
         if column.rule.kind != "category":
             truth = as_numbers_shown(column, column.cells)
-            if np.isfinite(truth).any() and (spread := np.nanstd(truth) * np.sqrt(2)) > 0:
+            finite = np.isfinite(truth)
+            if finite.any() and (spread := truth.std(where=finite) * np.sqrt(2)) > 0:
+                self._truth = truth[sought] / spread
                 self._numbers = as_numbers_shown(column, cells)[self.first] / spread
-                self._truth = truth / spread
 
-    def for_rows(self, rows: Ints) -> Floats:
-        own = self._column.codes[rows, None]
+    def for_rows(self, rows: slice) -> Floats:
+        """For some of the sought rows."""
+        own = self._own[rows, None].astype(np.int64)
         costs = (own != self._located).astype(float)
         # A value that the original lacks is a wider one, and a reader knows what it covers.
         wide = np.flatnonzero(self._located < 0)

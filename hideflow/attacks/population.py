@@ -10,8 +10,8 @@ from hideflow.attacks.evidence import Evidence, Guess
 from hideflow.estimate.calibration import calibrate
 from hideflow.estimate.sample import FOLDS
 from hideflow.solve.problem import deterministic
-from hideflow.table.encoded import distinct_rows
 from hideflow.table.past import Sighting
+from hideflow.table.tally import distinct_among, distinct_rows
 
 
 def attack(evidence: Evidence) -> Iterator[Guess]:
@@ -21,34 +21,44 @@ def attack(evidence: Evidence) -> Iterator[Guess]:
     informed = from_all_draws(evidence)
     yield Guess("model of the original, with the mapping", informed, unprotected)
     if evidence.links_rows:
-        pooled = (
-            _pooled(chances, table.persons, table.labels) for chances in (informed, unprotected)
-        )
-        yield Guess("the same, pooling a person's rows", next(pooled), next(pooled))
+        both = (pooled(chances, table.persons, table.labels) for chances in (informed, unprotected))
+        yield Guess("the same, pooling a person's rows", next(both), next(both))
 
 
 def from_all_draws(evidence: Evidence, *also: Sighting) -> Floats:
-    """P(s | draws) ∝ Σ_records P(s|x) Π_releases W[x, draw], over each row's own releases."""
-    table, past = evidence.table, evidence.past
+    """P(s | draws) ∝ Σ_records P(s|x) Π_releases W[x, draw], over each row's own releases.
+
+    Any sighting in `also` is of today's symbols.
+    """
+    table, past, everyone = evidence.table, evidence.past, evidence.everyone
     latest = Sighting(evidence.mapping, table.symbols, np.where(past.drawn, evidence.outputs, -1))
-    sightings = [*past.sightings, latest, *also]
+    sightings, p_x = [*past.sightings, latest, *also], everyone.table.p_x
+    inputs = [s.symbols for s in everyone.past.sightings] + [everyone.table.symbols] * (
+        1 + len(also)
+    )
     patterns, pattern_of = distinct_rows(np.column_stack([s.outputs >= 0 for s in sightings]) * 1)
-    chances = np.tile(table.counts.sum(axis=0), (table.rows, 1))
+    chances = np.tile(everyone.table.counts.sum(axis=0), (table.rows, 1))
     for number, pattern in enumerate(patterns):
-        seen_in = [sighting for sighting, seen in zip(sightings, pattern, strict=True) if seen]
-        if seen_in:
+        if len(seen_in := np.flatnonzero(pattern)):
             rows = np.flatnonzero(pattern_of == number)
-            weights = evidence.p_x / table.p_x if past.new[rows].all() else np.ones_like(table.p_x)
-            chances[rows] = _joint(evidence, seen_in, rows, weights) + 1e-300
+            weights = evidence.p_x / p_x if past.new[rows].all() else np.ones_like(p_x)
+            seen, held = [sightings[n] for n in seen_in], [inputs[n] for n in seen_in]
+            chances[rows] = _joint(evidence, seen, held, rows, weights) + 1e-300
     return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
 
-def _joint(evidence: Evidence, sightings: list[Sighting], rows: Ints, weights: Floats) -> Floats:
-    """The records that were in all of these releases' tables stand for the population."""
-    symbols = np.column_stack([evidence.table.symbols, *(s.symbols for s in sightings)])
-    kinds, kind_of = distinct_rows(symbols[(symbols >= 0).all(axis=1)])
-    mass = np.bincount(kind_of) * weights[kinds[:, 0]]
-    draws, draws_of = distinct_rows(np.column_stack([s.outputs[rows] for s in sightings]))
+def _joint(
+    evidence: Evidence, sightings: list[Sighting], symbols: list[Ints], rows: Ints, weights: Floats
+) -> Floats:
+    """The records that were in all of these releases' tables stand for the population.
+
+    `symbols` has each release's for every row of the table, scored or not.
+    """
+    kinds, kind_of = distinct_among([evidence.everyone.table.symbols, *symbols])
+    in_all = (kinds >= 0).all(axis=1)
+    kinds = kinds[in_all]
+    mass = np.bincount(kind_of)[in_all] * weights[kinds[:, 0]]
+    draws, draws_of = distinct_among([s.outputs[rows] for s in sightings])
     likelihood = None
     for sighting, inputs, outputs in zip(sightings, kinds.T[1:], draws.T, strict=True):
         factor = sparse.csr_array(sighting.mapping[inputs].T)[outputs]
@@ -61,9 +71,12 @@ def _joint(evidence: Evidence, sightings: list[Sighting], rows: Ints, weights: F
     return joint
 
 
-def _pooled(chances: Floats, persons: Ints, labels: Ints) -> Floats:
+def pooled(chances: Floats, persons: Ints, labels: Ints) -> Floats:
     """Each row's own evidence, weighed with the sum and the mean of its person's."""
     own = np.log(np.maximum(chances, 1e-12) / chances.mean(axis=0))
     total = np.asarray(deterministic(persons).T @ own)
     parts = [own, total[persons], (total / np.bincount(persons)[:, None])[persons]]
     return calibrate(parts, labels).chances(parts)
+
+
+_pooled = pooled

@@ -9,8 +9,9 @@ from hideflow.attacks.linking import linked
 from hideflow.attacks.scores import Interval
 from hideflow.guarantee import Check, Exhibit, Verdict
 from hideflow.policy.isolation import Isolation
-from hideflow.sources.values import as_text
-from hideflow.table.encoded import Encoded, distinct_rows
+from hideflow.sources.values import text_codes
+from hideflow.table.encoded import Encoded
+from hideflow.table.tally import first_rows, number_rows
 
 
 class Groups(BaseModel):
@@ -28,30 +29,25 @@ class Singling(BaseModel):
 
 
 def single_out(table: Encoded, shown: pa.Table) -> Singling:
-    names = [column.name for column in table.released]
-    codes = np.column_stack([_codes(shown[name]) for name in names])
-    truth = np.column_stack([_codes(column.cells) for column in table.released])
+    released = number_rows((text_codes(shown[c.name]) for c in table.released), table.rows)
+    truth = (text_codes(column.cells) for column in table.released)
     return Singling(
-        released=_groups(codes, table.persons),
-        original=_groups(truth, table.persons),
-        linked=linked(table, shown, codes),
+        released=_groups(released, table),
+        original=_groups(number_rows(truth, table.rows), table),
+        linked=linked(table, shown, released),
     )
 
 
-def _codes(cells: pa.Array) -> Ints:
-    return np.asarray(as_text(cells).dictionary_encode(null_encoding="encode").indices, np.int64)
-
-
-def _groups(codes: Ints, persons: Ints) -> Groups:
-    symbols = distinct_rows(codes)[1]
-    sizes = np.bincount(symbols)[symbols]
-    members = distinct_rows(np.column_stack([symbols, persons]))[0]
-    alone = members[np.bincount(members[:, 0])[members[:, 0]] == 1, 1]
-    return Groups(
-        smallest=sizes.min(),
-        typical=np.quantile(sizes, 0.5, method="lower"),
-        isolated=len(np.unique(alone)) / (persons.max() + 1),
-    )
+def _groups(symbols: Ints, table: Encoded) -> Groups:
+    sizes = np.bincount(symbols)
+    isolated = np.sum(sizes == 1) / table.rows
+    if table.person_ids is not None:
+        persons = table.persons
+        shared = np.bincount(symbols, persons != persons[first_rows(symbols)][symbols]) > 0
+        isolated = np.mean(np.bincount(persons, ~shared[symbols]) > 0)
+    sizes.sort()
+    typical = sizes[np.searchsorted(np.cumsum(sizes), (table.rows - 1) // 2, "right")]
+    return Groups(smallest=sizes[0], typical=typical, isolated=isolated)
 
 
 def checks(found: Singling, limits: Isolation) -> list[Check]:

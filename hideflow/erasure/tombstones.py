@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from hideflow.arrays import Flags
 from hideflow.errors import InputError
 from hideflow.policy.file import Policy
-from hideflow.table.noise import as_binary, keyed_digests
+from hideflow.table.digests import as_binary, keyed_digests
 from hideflow.trail.chain import Trail
 from hideflow.trail.entry import Entry
 

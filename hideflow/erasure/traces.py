@@ -13,7 +13,7 @@ from hideflow.erasure.tombstones import among
 from hideflow.ledger.records import Ledger, released_cells
 from hideflow.sources.values import as_text
 from hideflow.table.bins import spell
-from hideflow.table.noise import DIGEST_BYTES, as_binary, as_bytes, with_occurrences
+from hideflow.table.digests import DIGEST_BYTES, as_binary, as_bytes, with_occurrences
 
 Values = Mapping[str, set[str]]  # by column
 
@@ -65,7 +65,6 @@ def without(ledger: Ledger, own: Flags, withdrawn: Flags) -> pa.Table:
     changed = {
         "token": records["token"] if ledger.terms.id else cells,
         "cells": cells,
-        "row": pa.array(rows),
         "released": records["released"].take(pa.array(rows, mask=withdrawn[~own])),
     }
     return pa.table({name: changed.get(name, records[name]) for name in records.column_names})

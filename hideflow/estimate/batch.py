@@ -3,7 +3,6 @@
 import numpy as np
 
 from hideflow.arrays import Flags, Floats
-from hideflow.estimate.calibration import calibrate
 from hideflow.estimate.features import design_matrix
 from hideflow.estimate.models import cross_fit
 from hideflow.estimate.sample import Sample, folds_by_person
@@ -29,5 +28,5 @@ def telling_apart(table: Encoded, marked: Flags) -> Floats:
     design = design_matrix(table.released, table.tuples, labels)
     sample = Sample(design, table.symbols, labels, folds_by_person(table, seed=3))
     fit = cross_fit(sample, TREE_DEPTH)
-    weighing = calibrate([sample.held_out(fit.linear), sample.held_out(fit.trees)], labels)
+    weighing = sample.weighing([fit.linear, fit.trees])
     return weighing.chances([fit.linear.mean(axis=0), fit.trees.mean(axis=0)])[:, 1]

@@ -14,7 +14,8 @@ from hideflow.estimate.features import design_matrix
 from hideflow.estimate.linear import plausible_error
 from hideflow.estimate.models import cross_fit
 from hideflow.estimate.sample import FOLDS, Sample, folds_by_tuple
-from hideflow.table.encoded import Encoded, count_pairs, distinct_rows
+from hideflow.table.encoded import Encoded
+from hideflow.table.tally import count_pairs, first_rows, number_rows
 
 COMMON_PEOPLE = 20
 TREE_DEPTH = 4
@@ -58,12 +59,16 @@ def estimate(table: Encoded) -> Estimate:
     folds = folds_by_tuple(table, seed=0)
     sample = Sample(design, table.symbols, table.labels, folds[table.symbols])
     fit = cross_fit(sample, TREE_DEPTH)
-    weighing = calibrate([sample.held_out(fit.linear), sample.held_out(fit.trees)], table.labels)
+    weighing = sample.weighing([fit.linear, fit.trees])
     modelled = weighing.chances([fit.linear[folds, symbols], fit.trees[folds, symbols]])
+    if len(table.all_secrets) > 1:
+        modelled = _by_secret(table, modelled)
 
     # One person among many has little say, so a common tuple may speak for itself.
-    votes = distinct_rows(np.column_stack([table.symbols, table.labels, table.persons]))[0]
-    counts = count_pairs(votes[:, 0], votes[:, 1], table.counts.shape)
+    counts = table.counts
+    if table.person_ids is not None:
+        votes = first_rows(number_rows([table.symbols, table.labels, table.persons], table.rows))
+        counts = count_pairs(table.symbols[votes], table.labels[votes], counts.shape)
     totals = counts.sum(axis=1, keepdims=True)
     common = totals >= COMMON_PEOPLE
     strength = model_strength(counts, modelled)
@@ -84,6 +89,23 @@ def estimate(table: Encoded) -> Estimate:
             error += reliance * plausible_error(design, table.counts.sum(axis=1), chances, seed)
     errors += ~common * _unexplained(counts * ~common, chances, errors)
     return Estimate(chances, errors, reliance)
+
+
+def _by_secret(table: Encoded, modelled: Floats) -> Floats:
+    """Calibrated again with a weight for each secret.
+
+    Under one weight for all labels, a secret that the columns do not predict would water down the
+    confidence in one that they do, and so understate its leakage.
+    """
+    parts = [np.log(np.maximum(modelled, LEAST_CHANCE))]
+    for secret in table.all_secrets:
+        chances = np.maximum(secret.chances(modelled), LEAST_CHANCE)
+        logs = np.log(chances)
+        # A label that does not tell the value has the mean, so that sharpening leaves it be.
+        parts.append(np.column_stack([logs, (chances * logs).sum(axis=1)])[:, secret.of_label])
+    parts = [part - table.p_x @ part for part in parts]
+    symbols, labels = cells = np.nonzero(table.counts)
+    return calibrate([part[symbols] for part in parts], labels, table.counts[cells]).chances(parts)
 
 
 def _unexplained(counts: Floats, chances: Floats, errors: Floats) -> Floats:

@@ -1,11 +1,14 @@
 """Labelled rows, dealt into folds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from hideflow.arrays import Floats, Ints, SparseMatrix
-from hideflow.table.encoded import Encoded, count_pairs
+from hideflow.estimate.calibration import Calibration, calibrate
+from hideflow.table.encoded import Encoded
+from hideflow.table.tally import count_pairs, first_rows
 
 FOLDS = 5
 
@@ -20,9 +23,28 @@ class Sample:
     folds: Ints
 
     def counts(self, fold: int, *, inside: bool) -> Floats:
-        rows = (self.folds == fold) == inside
-        shape = (self.design.shape[0], int(self.labels.max()) + 1)
-        return count_pairs(self.symbols[rows], self.labels[rows], shape)
+        return np.array(self._tally[fold] if inside else self._total - self._tally[fold])
+
+    def of_rows(self, rows: Ints) -> "Sample":
+        return Sample(self.design, self.symbols[rows], self.labels[rows], self.folds[rows])
+
+    def weighing(self, parts: list[Floats]) -> Calibration:
+        """Of models' logits by fold, symbol and label, from the rows that each never saw."""
+        folds, symbols, labels = cells = np.nonzero(self._tally)
+        return calibrate([part[folds, symbols] for part in parts], labels, self._tally[cells])
+
+    @cached_property
+    def _tally(self) -> Floats:
+        """Rows by fold, symbol and label."""
+        symbols, labels = self.design.shape[0], int(self.labels.max()) + 1
+        places = self.folds * np.int64(symbols) + self.symbols
+        return count_pairs(places, self.labels, (FOLDS * symbols, labels)).reshape(
+            FOLDS, -1, labels
+        )
+
+    @cached_property
+    def _total(self) -> Floats:
+        return np.asarray(self._tally.sum(axis=0))
 
     def held_out(self, by_fold: Floats) -> Floats:
         """For each row, what the model that never saw it says."""
@@ -42,6 +64,6 @@ def folds_by_tuple(table: Encoded, seed: int) -> Ints:
     """A fold for each tuple: that of its first person, whose rare tuples thus stay together."""
     folds = deal_folds(len(table.tuples), seed)
     if table.person_ids is not None:
-        occurring, first = np.unique(table.symbols, return_index=True)
-        folds[occurring] = folds_by_person(table, seed)[first]
+        first = first_rows(table.symbols, len(folds))
+        folds[first < table.rows] = folds_by_person(table, seed)[first[first < table.rows]]
     return folds

@@ -1,37 +1,30 @@
 """Comparing a table with the earlier releases, so that a record is drawn once."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
-from hideflow.arrays import Flags, Ints
+from hideflow.arrays import Flags
 from hideflow.information import NATS_PER_BIT
 from hideflow.ledger.intake import Intake
+from hideflow.ledger.matches import Latest, Match
 from hideflow.ledger.overlap import weakened
-from hideflow.ledger.records import Ledger, released_cells
+from hideflow.ledger.records import Ledger
 from hideflow.ledger.terms import Terms
 from hideflow.policy.protection import ColumnRule, Protection
+from hideflow.sources.coded import cells_from, values_of
 from hideflow.table.column import Column, encode_column
+from hideflow.table.digests import DIGEST_BYTES, Places, differ, find
 from hideflow.table.encoded import MIN_ROWS
-from hideflow.table.noise import DIGEST_BYTES, Noise, as_binary, as_bytes
+from hideflow.table.noise import Noise
 from hideflow.table.past import Past, Sighting
 
 # With fewer than this many nats of budget in a batch, an audit's interval is wider than the budget.
 BATCH_NATS = 16
 TELLING_ROWS = 20
-
-
-@dataclass(frozen=True)
-class _Match:
-    ledger: Ledger
-    places: Ints  # each row's record in the ledger, or -1
-
-    def numbers(self, name: str) -> Ints:
-        return np.append(self.ledger.numbers(name), -1)[self.places]
 
 
 class Reconciliation:
@@ -43,29 +36,28 @@ class Reconciliation:
         protection: Protection,
         terms: Terms,
         ledgers: list[Ledger],
-        key: bytes,
+        noise: Noise,
     ) -> None:
         self._protection, self._terms, self._rows = protection, terms, cells.num_rows
-        self._noise = Noise(cells, protection, key)
+        self._noise = noise
         self._generation = len(ledgers)
-        self._lineages: dict[str, list[_Match]] = {}
+        self._lineages: dict[str, list[Match]] = {}
         self._unmatched: dict[str, Ledger] = {}
         for ledger in ledgers:
             self._unmatched.pop(ledger.terms.lineage, None)
             if (places := self._places(ledger)) is None:
                 self._unmatched[ledger.terms.lineage] = ledger
             else:
-                self._lineages.setdefault(ledger.terms.lineage, []).append(_Match(ledger, places))
+                self._lineages.setdefault(ledger.terms.lineage, []).append(Match(ledger, places))
         self._own = self._lineages.get(terms.lineage, [])
         self.last = self._own[-1].ledger if self._own else None
 
-        self._latest = _latest_records(self._own, self._rows)
+        self._latest = Latest(self._own) if self._own else None
         self._known = self._edited = np.zeros(self._rows, bool)
         self._withdrawn = self._find_withdrawn()
         if self._latest is not None:
-            self._known = self._latest["token"].is_valid().to_numpy()
-            now = as_binary(self._noise.by_cells[:, :DIGEST_BYTES])
-            differs = pc.not_equal(self._latest["drawn_as"], now).fill_null(False).to_numpy()
+            self._known = self._latest.known
+            differs = self._known & differ(self._latest.drawn_as, noise.by_cells)
             self._edited = differs & ~self._withdrawn
         self._redrawn = self._choose_redraws()
 
@@ -125,10 +117,10 @@ class Reconciliation:
             Sighting(
                 sparse.csr_array(sparse.load_npz(match.ledger.mapping_file)),
                 match.numbers("symbol"),
-                match.numbers("output"),
+                outputs,
             )
             for match in matches
-            if (match.numbers("output") >= 0).any()
+            if ((outputs := match.numbers("output")) >= 0).any()
         ]
         held = [column for key in self._lineages for column in self._held(key)]
         drawn, batch = ~self._known | self._redrawn, len(self._own) + 1
@@ -136,7 +128,7 @@ class Reconciliation:
         past = Past(
             new=~self._known,
             drawn=drawn,
-            batches=np.full(self._rows, batch),
+            batches=np.full(self._rows, batch, np.int32),
             generation=self._generation,
             sightings=sightings,
             held=held,
@@ -147,9 +139,9 @@ class Reconciliation:
             return past
         return replace(
             past,
-            batches=np.where(drawn, batch, self._latest["batch"].fill_null(0).to_numpy()),
-            carried=released_cells(self._latest),
-            drawn_as=as_bytes(self._latest["drawn_as"].fill_null(bytes(DIGEST_BYTES))),
+            batches=np.where(drawn, batch, self._latest.batches),
+            carried=self._latest.released(),
+            drawn_as=self._latest.drawn_as,
         )
 
     def _find_withdrawn(self) -> Flags:
@@ -158,30 +150,25 @@ class Reconciliation:
         for match in (match for lineage in self._lineages.values() for match in lineage):
             withdrawn |= np.append(match.ledger.withdrawn, False)[match.places]
         if self._protection.id is None and withdrawn.any():
-            cells = as_binary(self._noise.by_cells[:, :DIGEST_BYTES])
-            return np.asarray(pc.is_in(cells, cells.filter(withdrawn)), bool)
+            cells = self._noise.by_cells[:, :DIGEST_BYTES]
+            return find(cells, cells[withdrawn]) >= 0
         return withdrawn
 
-    def _places(self, ledger: Ledger) -> Ints | None:
+    def _places(self, ledger: Ledger) -> Places | None:
         protection, earlier = self._protection, ledger.terms
         if earlier.id is not None and earlier.id == protection.id:
-            ours, theirs = as_binary(self._noise.tokens), ledger.records["token"]
-        elif ledger.columns == sorted([*protection.public, *protection.keep]):
-            ours, theirs = as_binary(self._noise.by_cells), ledger.records["cells"]
-        elif (earlier.source_sha256, ledger.records.num_rows) == (
-            self._terms.source_sha256,
-            self._rows,
-        ):
-            ours, theirs = pa.array(np.arange(self._rows)), ledger.records["row"]
-        else:
-            return None
-        return np.asarray(pc.index_in(ours, theirs.combine_chunks()).fill_null(-1), np.int64)
+            return find(self._noise.tokens, ledger.digests("token"))
+        if ledger.columns == sorted([*protection.public, *protection.keep]):
+            return find(self._noise.by_cells, ledger.digests("cells"))
+        if (earlier.source_sha256, ledger.rows) == (self._terms.source_sha256, self._rows):
+            return np.arange(self._rows, dtype=np.int32)
+        return None
 
-    def _conflict(self, match: _Match) -> str | None:
+    def _conflict(self, match: Match) -> str | None:
         ledger, found = match.ledger, match.places >= 0
         lineage = self._lineages[ledger.terms.lineage]
         ever = np.any([earlier.places >= 0 for earlier in lineage], axis=0)
-        lost, gained = ledger.records.num_rows - found.sum(), np.sum(~ever)
+        lost, gained = ledger.rows - found.sum(), np.sum(~ever)
         if lost and gained and (ledger.terms.id is None or ledger.terms.id != self._protection.id):
             return (
                 f"Since {ledger.release}, {lost:,} rows have gone and {gained:,} have come. "
@@ -195,11 +182,12 @@ class Reconciliation:
             )
         return weakened(ledger, self._terms) if ever.any() else None
 
-    def _reappear(self, match: _Match, gained: Flags) -> bool:
+    def _reappear(self, match: Match, gained: Flags) -> bool:
         """Whether the rows that left are back, far more fully than chance would bring them."""
-        before = as_bytes(match.ledger.records["cells"])[:, :DIGEST_BYTES]
-        everything = as_binary(np.vstack([before, self._noise.by_cells[gained, :DIGEST_BYTES]]))
-        codes = np.asarray(everything.dictionary_encode().indices, np.int64)
+        before, now = match.ledger.digests("cells"), self._noise.by_cells[gained]
+        everything = np.vstack([before, now])
+        everything[:, DIGEST_BYTES:] = 0
+        codes = find(everything, everything)
         earlier, arrived = np.split(codes, [len(before)])
         had, left, came = (
             np.bincount(part, minlength=codes.max() + 1)
@@ -220,9 +208,9 @@ class Reconciliation:
     def _choose_redraws(self) -> Flags:
         """At worst a record drawn twice is unprotected, so the reserve buys a count of them."""
         chosen = np.zeros(self._rows, bool)
-        if self.last is not None:
+        if self.last is not None and self._edited.any():
             terms, reserve = self.last.terms, self._protection.budget.edits
-            affordable = reserve / max(terms.unprotected_share, 1e-9) * self.last.records.num_rows
+            affordable = reserve / max(terms.unprotected_share, 1e-9) * self.last.rows
             order = self._noise.order()
             chosen[order[self._edited[order]][: max(int(affordable) - terms.redrawn, 0)]] = True
         return chosen
@@ -230,30 +218,18 @@ class Reconciliation:
     def _held(self, lineage: str) -> list[Column]:
         """Each record's first draw in a lineage, and its last, unless the new file shows it."""
         matches, own = self._lineages[lineage], lineage == self._terms.lineage
-        first = _latest_records(matches[::-1], self._rows)
-        last = _latest_records(matches, self._rows)
-        assert first is not None and last is not None
-        superseded = pc.not_equal(first["batch"], last["batch"]).fill_null(False).to_numpy()
+        first, last = Latest(matches[::-1]), Latest(matches)
+        shown = self._redrawn if own else last.known
         columns = []
-        for records, visible in ((first, superseded), (last, self._redrawn if own else None)):
-            if visible is None or visible.any():
-                table = released_cells(records).append_column("", records["batch"])
+        for records, visible in ((first, first.batches != last.batches), (last, shown)):
+            if visible.any():
+                batches = pa.array(records.batches, mask=~records.known)
+                table = records.released().append_column("", batches)
                 for name, cells in zip(table.column_names, table.columns, strict=True):
-                    cells = cells if visible is None else pc.if_else(visible, cells, None)
-                    columns.append(encode_column(name, cells.combine_chunks(), ColumnRule()))
+                    values, indices = values_of(cells)
+                    seen = cells_from(values, np.where(visible, indices, -1))
+                    columns.append(encode_column(name, seen, ColumnRule()))
         return columns
-
-
-def _latest_records(matches: list[_Match], rows: int) -> pa.Table | None:
-    """For each row, its record in the last of these ledgers to have one; null if none does."""
-    if not matches:
-        return None
-    places, offset = np.full(rows, -1), 0
-    for match in matches:
-        places = np.where(match.places >= 0, match.places + offset, places)
-        offset += match.ledger.records.num_rows
-    everything = pa.concat_tables(match.ledger.records for match in matches)
-    return everything.take(pa.array(places, mask=places < 0))
 
 
 def _form(terms: Terms) -> tuple[object, ...]:

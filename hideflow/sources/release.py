@@ -1,14 +1,19 @@
 """The file that a recipient gets. The same table always gives the same bytes."""
 
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from pyarrow import csv
 
 from hideflow.errors import InputError
+from hideflow.sources.coded import batches, cells_from, narrowed, plain, values_of
+from hideflow.sources.labels import decode, is_encoded, join, value_type
+from hideflow.sources.stored import read_encoded, write_snapshot
 from hideflow.sources.values import NUMBER, as_text
+
+_BLOCK_BYTES = 1 << 24
 
 # Text that only looks guarded is guarded too, so that reading can tell the two apart.
 _FORMULA = r"^'*(?:[\t\r\n]|\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}])"
@@ -18,38 +23,52 @@ def write_release(table: pa.Table, path: Path) -> None:
     if _is_parquet(path):
         write_parquet(table, path)
         return
-    columns = [
-        column if _is_numeric(column.type) else _guard(as_text(column)) for column in table.columns
-    ]
-    names = _guard(pa.array(table.column_names)).to_pylist()
-    csv.write_csv(pa.table(columns, names=names), path)
+    columns = [c if _is_numeric(value_type(c)) else _by_value(_guard, c) for c in table.columns]
+    guarded = pa.table(columns, names=_guard(pa.array(table.column_names)).to_pylist())
+    with csv.CSVWriter(path, plain(guarded[:0]).schema) as writer:
+        for rows in batches(table.num_rows):
+            writer.write_table(plain(guarded[rows]))
 
 
-def read_release(path: Path) -> pa.Table:
-    """What `write_release` wrote: typed from Parquet, and as text from CSV."""
-    if _is_parquet(path):
-        return pq.ParquetFile(path).read()
-    table = csv.read_csv(
+def read_release(path: Path, encoded: Collection[str] = ()) -> pa.Table:
+    """What `write_release` wrote: typed from Parquet, and as text from CSV.
+
+    The `encoded` columns are read in batches into that form, where it saves memory.
+    """
+    table = read_encoded(path) if _is_parquet(path) else _read_csv(path, encoded)
+    named = zip(table.column_names, table.columns, strict=True)
+    columns = [narrowed(cells) if name in encoded else decode(cells) for name, cells in named]
+    return pa.table(columns, names=table.column_names)
+
+
+def write_parquet(table: pa.Table, path: Path) -> None:
+    """Write cells alone: metadata and dictionaries can hold values that no row shows."""
+    write_snapshot(table, path)
+
+
+def _read_csv(path: Path, encoded: Collection[str]) -> pa.Table:
+    headings = _guard(pa.array(list(encoded), pa.string())).to_pylist()
+    with csv.open_csv(
         path,
+        read_options=csv.ReadOptions(block_size=_BLOCK_BYTES),
         parse_options=csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
         convert_options=csv.ConvertOptions(
+            column_types=dict.fromkeys(headings, pa.dictionary(pa.int32(), pa.string())),
             default_column_type=pa.string(),
             null_values=[""],
             strings_can_be_null=True,
             quoted_strings_can_be_null=False,
         ),
-    )
-    names = _unguard(pa.array(table.column_names)).to_pylist()
-    return pa.table([_unguard(as_text(column)) for column in table.columns], names=names)
+    ) as reader:
+        pieces = [[_by_value(_unguard, cells) for cells in batch.columns] for batch in reader]
+        names = _unguard(pa.array(reader.schema.names)).to_pylist()
+    columns = [join(list(column)) for column in zip(*pieces, strict=True)]
+    return pa.table(columns or [pa.array([], pa.string())] * len(names), names=names)
 
 
-def write_parquet(table: pa.Table, path: Path) -> None:
-    """Write cells alone: metadata and dictionaries can hold values that no row shows."""
-    columns = [
-        column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
-        for column in table.columns
-    ]
-    pq.write_table(pa.table(columns, names=table.column_names).combine_chunks(), path)
+def _by_value(change: Callable[[pa.Array], pa.Array], cells: pa.Array) -> pa.Array:
+    values, indices = values_of(cells)
+    return cells_from(change(as_text(values)), indices, encoded=is_encoded(cells))
 
 
 def _is_parquet(path: Path) -> bool:

@@ -20,11 +20,11 @@ def write_shipped(table: pa.Table, path: Path, policy: Policy) -> None:
         write_release(table, path)
 
 
-def read_shipped(path: Path, policy: Policy) -> pa.Table:
+def read_shipped(path: Path, policy: Policy, *, encoded: bool = False) -> pa.Table:
     if policy.format == "dat":
         return baskets.read_lines(path, policy.read.delimiter)
     if not (policy.has_baskets and policy.rules):
-        return read_release(path)
+        return read_release(path, [*policy.public, *policy.keep] if encoded else [])
     key = policy.id or NUMBERING
     table = baskets.group_pairs(read_release(path), key, policy.rules.item)
     return table if policy.id and policy.release_id else table.drop_columns(key)

@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hideflow.errors import InputError
+from hideflow.sources.coded import cells_from, values_of, whole
+from hideflow.sources.labels import is_encoded
 
 NUMBER = r"^(?P<value>[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)$"
 # Midnight is how pandas stores a date. Any other time would be information that no audit sees.
@@ -21,8 +23,9 @@ _SPELLING = {
 
 def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The one text form by which cells are compared. Missing stays null."""
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
+    column = whole(column)
+    if is_encoded(column):
+        return as_text(column.dictionary).take(column.indices)
     text = column.cast(pa.string())
     # A value reads the same however it is stored.
     if pa.types.is_timestamp(column.type):
@@ -33,6 +36,34 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     elif pa.types.is_floating(column.type):
         text = _without_exponents(column.cast(pa.float64()), text)
     return text
+
+
+def encoded_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """As `as_text`, but an encoded column stays so."""
+    if not is_encoded(column):
+        return as_text(column)
+    values, indices = values_of(column)
+    return cells_from(as_text(values), indices)
+
+
+def text_codes(column: pa.Array | pa.ChunkedArray) -> NDArray[np.int32]:
+    """Cells have the same number where they have the same text. Some numbers may have no row."""
+    values, indices = values_of(column)
+    return np.asarray(as_text(values).dictionary_encode(null_encoding="encode").indices)[indices]
+
+
+def differing(
+    first: pa.Array | pa.ChunkedArray, second: pa.Array | pa.ChunkedArray
+) -> NDArray[np.bool_]:
+    """The rows whose two cells have different text."""
+    if is_encoded(first) or is_encoded(second):
+        (ours, own), (theirs, other) = values_of(first), values_of(second)
+        codes = text_codes(pa.concat_arrays([as_text(ours), as_text(theirs)]))
+        return np.asarray(codes[own] != codes[len(ours) :][other])
+    first, second = as_text(first), as_text(second)
+    return np.asarray(
+        pc.not_equal(first, second).fill_null(pc.xor(first.is_null(), second.is_null()))
+    )
 
 
 def _without_exponents(numbers: pa.Array, text: pa.Array) -> pa.Array:
@@ -46,6 +77,10 @@ def _without_exponents(numbers: pa.Array, text: pa.Array) -> pa.Array:
 
 def as_type(text: pa.Array | pa.ChunkedArray, kind: pa.DataType, name: str) -> pa.Array:
     """Cells that were released before, back in their column's type."""
+    if is_encoded(text):
+        values, indices = values_of(text)
+        used = np.bincount(indices, minlength=len(values)) > 0
+        return cells_from(as_type(pc.if_else(used, values, None), kind, name), indices)
     try:
         return as_text(text).cast(kind)
     except pa.ArrowException:
@@ -78,7 +113,16 @@ def try_numbers(
     column: pa.Array | pa.ChunkedArray, kind: Literal["number", "date"]
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """The numbers, and which cells are neither missing nor of this kind."""
-    text = as_text(column)
+    values, indices = values_of(column)
+    numbers, unreadable = parse_numbers(values, kind)
+    return numbers[indices], unreadable[indices]
+
+
+def parse_numbers(
+    values: pa.Array, kind: Literal["number", "date"]
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """As `try_numbers`, for values that seldom repeat."""
+    text = as_text(values)
     parsed = _plain_numbers(text) if kind == "number" else None
     if parsed is None:
         form = _DATE if kind == "date" else NUMBER

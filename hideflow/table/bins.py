@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from hideflow.arrays import Floats
+from hideflow.arrays import Floats, Ints
 from hideflow.policy.protection import EPOCH
 
 
@@ -15,13 +15,14 @@ def as_floats(marks: Sequence[float | date]) -> Floats:
     return np.array([(m - EPOCH).days if isinstance(m, date) else m for m in marks], float)
 
 
-def equal_count_edges(values: Floats, bins: int) -> Floats:
-    """The lowest value of each bin but the first.
+def equal_count_edges(values: Floats, bins: int, rows: Ints | None = None) -> Floats:
+    """The lowest value of each bin but the first. `rows` counts those that have each value.
 
     Each bin takes an equal share of the rows that are left, so that a value which most rows
     have, such as 0, costs one bin and not most of them.
     """
-    distinct, counts = np.unique(values, return_counts=True)
+    distinct, places = np.unique(values, return_inverse=True)
+    counts = np.bincount(places, rows)
     if len(distinct) <= bins:
         return distinct[1:]
     below = np.concatenate([[0], np.cumsum(counts)])

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from hideflow.arrays import Floats
 from hideflow.errors import InputError
 from hideflow.sources.hierarchy import read_hierarchy
-from hideflow.sources.values import as_text
+from hideflow.sources.values import encoded_text
 from hideflow.table.column import Column
 
 MAX_HIERARCHY_LEAVES = 3000
@@ -48,7 +48,7 @@ def _by_hierarchy(column: Column, paths: list[list[str]]) -> Floats:
             f"Column {column.name!r} has {column.size:,} values, and a hierarchy takes at most "
             f'{MAX_HIERARCHY_LEAVES:,}. Use distance = "hamming", or merge values.'
         )
-    path_of = covering_paths(column.name, as_text(column.cells), paths)
+    path_of = covering_paths(column.name, encoded_text(column.cells), paths)
     labels = column.labels.to_pylist()
     levels = min(len(path) for path in paths)
     has_root = len({path[levels - 1] for path in paths}) == 1

@@ -11,16 +11,20 @@ from hideflow.errors import InputError
 from hideflow.policy.protection import Protection
 from hideflow.solve.joint import check_size
 from hideflow.solve.problem import Distance
-from hideflow.sources.values import as_text
+from hideflow.sources.coded import whole
+from hideflow.sources.values import text_codes
 from hideflow.table.column import Column, encode_column
 from hideflow.table.distances import distance_table
+from hideflow.table.limits import check_rows
 from hideflow.table.quantities import public_rule
+from hideflow.table.tally import count_pairs as count_pairs
+from hideflow.table.tally import distinct_among, first_rows, number_rows
+from hideflow.table.tally import distinct_rows as distinct_rows
 
 MIN_ROWS = 200
 NOTABLY_MISSING = 0.005
 MAX_UNBINNED = 20  # numbers with no declared type are categories up to this many values
 MAX_PRIVATE_VALUES = 128
-MAX_ROW_CELLS = 13_000_000  # rows times private values, which each attacker holds in memory
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,8 @@ class Encoded:
         """Each row's person, from 0. Unless the policy says otherwise, each row has its own."""
         if self.person_ids is None:
             return np.arange(self.rows)
-        return np.asarray(as_text(self.person_ids).dictionary_encode().indices, np.int64)
+        codes = text_codes(self.person_ids)
+        return number_rows([first_rows(codes)[codes]], self.rows)  # in order of appearance
 
     @cached_property
     def all_secrets(self) -> list[Secret]:
@@ -90,7 +95,7 @@ class Encoded:
 
     @cached_property
     def p_x(self) -> Floats:
-        return np.bincount(self.symbols) / self.rows
+        return np.bincount(self.symbols, minlength=len(self.tuples)) / self.rows
 
     @cached_property
     def distance(self) -> Distance:
@@ -98,6 +103,19 @@ class Encoded:
         weights = np.array([column.rule.weight for column in self.public])
         tables = tuple(distance_table(column) for column in self.public)
         return Distance.among(free, weights / weights.sum(), tables, distinct_rows(kept)[1])
+
+    def of_rows(self, rows: Ints, cells: pa.Table) -> "Encoded":
+        """These rows, which have these cells, with the whole table's codes, tuples and secrets."""
+
+        def cut(columns: list[Column]) -> list[Column]:
+            return [column.of_rows(rows, whole(cells[column.name])) for column in columns]
+
+        ids, persons = (c if c is None else c.take(rows) for c in (self.ids, self.person_ids))
+        columns = cut(self.keep), cut(self.public), cut(self.private)
+        coded = self.tuples, self.symbols[rows], self.labels[rows]
+        part = Encoded(*columns, ids, persons, *coded, self.secrets)
+        vars(part)["all_secrets"] = self.all_secrets  # which the part's own rows must not decide
+        return part
 
     def continuing(self, carried: pa.Table | None) -> "Encoded":
         """With each bin's representative as in the cells released before."""
@@ -115,29 +133,29 @@ def encode(table: pa.Table, protection: Protection) -> Encoded:
     """Private columns that the table lacks are left out, and with none there is no secret."""
 
     def columns(names: list[str], exact: bool = False) -> list[Column]:
-        cells = [table[name].combine_chunks() for name in names]
+        cells = [whole(table[name]) for name in names]
         return [
             encode_column(name, values, protection.rule(name), exact=exact)
             for name, values in zip(names, cells, strict=True)
         ]
 
+    check_rows(protection, table)
     keep = columns(protection.keep, exact=True)
-    cells = {name: table[name].combine_chunks() for name in protection.public}
+    cells = {name: whole(table[name]) for name in protection.public}
     public = [encode_column(n, c, public_rule(protection, n, c)) for n, c in cells.items()]
     private = columns([name for name in protection.private if name in table.column_names])
     for column in (*keep, *public):
         _refuse_identifier(column, kept=column.name in protection.keep)
     codes = [column.codes for column in private] or [np.zeros(table.num_rows, np.int64)]
-    values, labels = distinct_rows(np.column_stack(codes))
-    _check_private(private, len(values), table.num_rows)
+    values, labels = distinct_among(codes)
+    _check_private(private, len(values))
+    check_rows(protection, table, len(values))
     secrets = [Secret(column.name, [column.name], values[:, j]) for j, column in enumerate(private)]
     if len(private) > 1:
         names = [column.name for column in private]
         secrets.append(Secret(" + ".join(names), names, np.arange(len(values))))
-    tuples, symbols = distinct_rows(np.column_stack([c.codes for c in (*keep, *public)]))
-    ids, persons = (
-        table[n].combine_chunks() if n else None for n in (protection.id, protection.person)
-    )
+    tuples, symbols = distinct_among([column.codes for column in (*keep, *public)])
+    ids, persons = (whole(table[n]) if n else None for n in (protection.id, protection.person))
     return Encoded(keep, public, private, ids, persons, tuples, symbols, labels, secrets)
 
 
@@ -149,23 +167,6 @@ def check_estimable(table: Encoded) -> None:
             f"away. At least {MIN_ROWS} are needed; collect more."
         )
     check_size(len(table.tuples), sum(int(secret.of_label.max()) + 1 for secret in table.secrets))
-
-
-def distinct_rows(codes: Ints) -> tuple[Ints, Ints]:
-    """As `np.unique(codes, axis=0, return_inverse=True)`, many times faster."""
-    keys = np.zeros(len(codes), np.int64)
-    for column in codes.T:
-        size = int(column.max()) + 1
-        if int(keys.max()) + 1 > 2**62 // size:
-            keys = np.unique(keys, return_inverse=True)[1]
-        keys = keys * size + column
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return codes[first], inverse
-
-
-def count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Floats:
-    counts = np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1])
-    return counts.reshape(shape).astype(float)
 
 
 def is_identifier(values: int, rows: int) -> bool:
@@ -183,7 +184,7 @@ def _refuse_identifier(column: Column, kept: bool) -> None:
         )
 
 
-def _check_private(private: list[Column], combinations: int, rows: int) -> None:
+def _check_private(private: list[Column], combinations: int) -> None:
     for column in private:
         if column.size == 1:
             raise InputError(
@@ -195,9 +196,4 @@ def _check_private(private: list[Column], combinations: int, rows: int) -> None:
         raise InputError(
             f"The private values of {names} occur in {combinations:,} combinations, and the limit "
             f'is {MAX_PRIVATE_VALUES}. Merge categories, or use type = "number" with fewer bins.'
-        )
-    if rows * combinations > MAX_ROW_CELLS:
-        raise InputError(
-            f"{rows:,} rows times {combinations} private values is past the limit of "
-            f"{MAX_ROW_CELLS:,}. Release a sample, or merge private values."
         )

@@ -75,8 +75,9 @@ def _find(table: Encoded, rule: CapRule, number: int) -> Capped:
     # The last is the column where it is recorded, if much of it is missing.
     place = max(k for k, secret in enumerate(table.all_secrets) if secret.columns == [column.name])
     truth = table.all_secrets[place].of_label[table.labels]
-    prior, people = (truth[truth >= 0] == value).mean(), len(np.unique(table.persons[truth >= 0]))
-    return Capped(name, place, value, rule.certainty, float(prior), people)
+    prior = (truth[truth >= 0] == value).mean()
+    people = np.count_nonzero(np.bincount(table.persons[truth >= 0]))
+    return Capped(name, place, value, rule.certainty, float(prior), int(people))
 
 
 def _code_of(column: Column, text: pa.Array) -> int | None:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from hideflow.arrays import Floats
+from hideflow.arrays import Floats, Ints
 from hideflow.policy.protection import Protection
 from hideflow.table.encoded import Encoded, encode
 from hideflow.table.noise import Noise
@@ -27,6 +27,13 @@ class Job:
     @cached_property
     def table(self) -> Encoded:
         return encode(self.cells, self.protection).continuing(self.past.carried)
+
+    def of_rows(self, rows: Ints) -> "Job":
+        """A sample to measure on. Its rows keep their codes, their draws and their past."""
+        cells = self.cells.take(rows)
+        part = Job(cells, self.protection, self.noise.of_rows(rows, cells), self.past.of_rows(rows))
+        vars(part)["table"] = self.table.of_rows(rows, cells)
+        return part
 
     def uniforms(self, purpose: str) -> Floats:
         """A secret number in [0, 1) for each record, fresh for each purpose and each release."""

@@ -1,6 +1,6 @@
 """What earlier releases mean for the rows of a table."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -32,6 +32,20 @@ class Past:
     release_id: bool | Literal["pseudonym"] = False  # the most that any of them showed of ids
     memo: dict[str, list[str]] = field(default_factory=dict)  # what the last draw noted
 
+    def of_rows(self, rows: Ints) -> "Past":
+        return replace(
+            self,
+            new=self.new[rows],
+            drawn=self.drawn[rows],
+            batches=self.batches[rows],
+            carried=None if self.carried is None else self.carried.take(rows),
+            drawn_as=None if self.drawn_as is None else self.drawn_as[rows],
+            sightings=[
+                Sighting(s.mapping, s.symbols[rows], s.outputs[rows]) for s in self.sightings
+            ],
+            held=[column.of_rows(rows, column.cells.take(rows)) for column in self.held],
+        )
+
     @classmethod
     def none(cls, rows: int) -> "Past":
-        return cls(np.ones(rows, bool), np.ones(rows, bool), np.ones(rows, np.int64))
+        return cls(np.ones(rows, bool), np.ones(rows, bool), np.ones(rows, np.int32))

@@ -25,12 +25,17 @@ class Pair(BaseModel):
 def associations(before: dict[str, Ints], after: dict[str, Ints]) -> list[Pair]:
     """Every pair of the columns of codes, with those that moved most first."""
 
-    def strength(codes: dict[str, Ints], first: str, second: str) -> float:
-        step = -(-len(codes[first]) // MOST_ROWS)
-        return cramers_v(codes[first][::step], codes[second][::step])
+    def thinned(codes: Ints) -> Ints:
+        return np.ascontiguousarray(codes[:: -(-len(codes) // MOST_ROWS)])
 
+    before, after = ({n: thinned(c) for n, c in codes.items()} for codes in (before, after))
     pairs = [
-        Pair(first=a, second=b, before=strength(before, a, b), after=strength(after, a, b))
+        Pair(
+            first=a,
+            second=b,
+            before=cramers_v(before[a], before[b]),
+            after=cramers_v(after[a], after[b]),
+        )
         for a, b in combinations(before, 2)
     ]
     return sorted(pairs, key=lambda pair: -pair.moved)
@@ -39,7 +44,7 @@ def associations(before: dict[str, Ints], after: dict[str, Ints]) -> list[Pair]:
 def cramers_v(first: Ints, second: Ints) -> float:
     """From 0 for unrelated to 1, with Bergsma's correction, or rare values would inflate it."""
     rows, columns, n = np.bincount(first), np.bincount(second), len(first)
-    keys = first * len(columns) + second
+    keys = first * np.int64(len(columns)) + second
     if len(rows) * len(columns) <= DENSE_CELLS:
         cells = np.flatnonzero(counts := np.bincount(keys))
         counts = counts[cells]

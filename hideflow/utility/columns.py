@@ -45,13 +45,13 @@ def describe_column(column: Column, located: Ints, persons: Ints) -> ColumnFigur
     common = people >= LEAST_PEOPLE
     ranged = ~np.isnan(column.positions) & (column.edges is not None)
     rare = ~common & ~ranged & np.asarray(column.labels.is_valid())
-    hit = common * np.bincount(column.codes, moved) / before[1:]
+    hit = common * np.bincount(column.codes[moved], minlength=column.size) / before[1:]
     worst, code = None, int(hit.argmax())
     if hit[code] > 0:
         worst = WorstHit(label=label_of(column, code), people=people[code], changed=hit[code])
     bars = [
         Bar(label=label, before=before[at].sum() / len(moved), after=after[at].sum() / len(moved))
-        for label, codes in _bars(column, common, ranged)
+        for label, codes in _bars(column, before[1:], common, ranged)
         if before[at := codes + 1].any() or after[at].any()
     ]
     return ColumnFigures(
@@ -66,7 +66,7 @@ def describe_column(column: Column, located: Ints, persons: Ints) -> ColumnFigur
     )
 
 
-def _bars(column: Column, common: Flags, ranged: Flags) -> list[tuple[Label, Ints]]:
+def _bars(column: Column, sizes: Ints, common: Flags, ranged: Flags) -> list[tuple[Label, Ints]]:
     """Each bar's label and codes. Every code is in one bar."""
     bars = []
     if column.edges is not None:
@@ -75,7 +75,7 @@ def _bars(column: Column, common: Flags, ranged: Flags) -> list[tuple[Label, Int
         slots = np.where(ranged, np.searchsorted(edges, column.positions, "right"), -1)
         labels = range_labels(column, edges)
         bars = [(label, np.flatnonzero(slots == slot)) for slot, label in enumerate(labels)]
-    by_size = np.argsort(-np.bincount(column.codes), kind="stable")
+    by_size = np.argsort(-sizes, kind="stable")
     named = by_size[(common & ~ranged)[by_size]][:MOST_BARS]
     named = named[np.argsort(column.positions[named], kind="stable")]
     bars += [(label_of(column, int(code)), np.array([code])) for code in named]
@@ -87,6 +87,9 @@ def _bars(column: Column, common: Flags, ranged: Flags) -> list[tuple[Label, Int
 def _common_bins(column: Column, persons: Ints) -> list[str]:
     if column.edges is None or column.numbers is None:
         return []
-    holders = (len(np.unique(persons[column.numbers == edge])) for edge in column.edges)
+    holders = (
+        np.count_nonzero(np.diff(np.sort(persons[column.numbers == edge]), prepend=-1))
+        for edge in column.edges
+    )
     shared = all(count >= LEAST_PEOPLE for count in holders)
     return bin_labels(column.edges, column.rule.kind) if shared else []

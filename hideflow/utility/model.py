@@ -18,10 +18,12 @@ from hideflow.guarantee import Check, Exhibit, Verdict
 from hideflow.policy.utility import Utility
 from hideflow.table.column import Column
 from hideflow.table.job import Job
+from hideflow.table.sampling import lots_by_person
 from hideflow.utility import MODEL_TITLE
 from hideflow.utility.reading import as_feature
 
 ENOUGH_TESTED = 5_000
+MOST_READ = 500_000
 MOST_TRAINED = 50_000
 MOST_CLASSES = 20  # the rarer values count as one
 ROUNDS = 40
@@ -50,12 +52,16 @@ def with_model(audit: Audit, job: Job, shown: pa.Table, utility: Utility) -> Aud
 def score_model(job: Job, shown: pa.Table, target: str) -> ModelScores:
     """`shown` is the release in the source's order. One person's rows stay on one side."""
     columns = {column.name: column for column in analysed_columns(job.table)}
+    lots = lots_by_person(job.table, job.noise.uniforms("utility"))
+    # The models would leave out the other people, so their cells need not be read.
+    rows = np.flatnonzero(_at_most(np.ones(len(lots), bool), lots, MOST_READ))
+    tables, lots = (job.cells.take(rows), shown.take(rows)), lots[rows]
+    persons = job.table.persons[rows]
+    columns = {name: c.of_rows(rows, c.cells.take(rows)) for name, c in columns.items()}
     aim = columns.pop(target)
-    tables, persons = (job.cells, shown), job.table.persons
     features = [np.column_stack([as_feature(c, t[n]) for n, c in columns.items()]) for t in tables]
     answers, classes = _answers(aim, [table[target] for table in tables])
     kinds = ["c" if column.rule.kind == "category" else "q" for column in columns.values()]
-    lots = job.noise.uniforms("utility")[np.unique(persons, return_index=True)[1]][persons]
     folds, known = (lots * FOLDS).astype(np.int64), ~np.isnan(answers[0])
     used = min(FOLDS, -(-ENOUGH_TESTED * FOLDS // max(int(known.sum()), 1)))
     tested = known & (folds < used)
@@ -68,7 +74,7 @@ def score_model(job: Job, shown: pa.Table, target: str) -> ModelScores:
     def score(rows: Floats, labels: Floats) -> Interval:
         guesses = np.zeros((len(rows), max(classes, 1)))
         for fold in np.unique(folds[tested]):
-            training = _at_most((folds != fold) & ~np.isnan(labels), lots)
+            training = _at_most((folds != fold) & ~np.isnan(labels), lots, MOST_TRAINED)
             testing = tested & (folds == fold)
             fitted = _fit(rows[training], labels[training], kinds, classes)
             matrix = xgboost.DMatrix(features[0][testing], feature_types=kinds, nthread=1)
@@ -93,13 +99,17 @@ def _answers(target: Column, cells: list[pa.ChunkedArray]) -> tuple[list[Floats]
         places = [target.locate(column) for column in cells]
         ordinary = np.append(~np.isnan(target.positions), True)
         return [np.where(ordinary[p], v, np.nan) for p, v in zip(places, values, strict=True)], 0
-    ranks = np.argsort(np.argsort(-np.bincount(target.codes), kind="stable"))
+    ranks = np.argsort(np.argsort(-np.bincount(target.codes, minlength=target.size), kind="stable"))
     classes = np.minimum(ranks, MOST_CLASSES - 1).astype(float)
     return [classes[codes.astype(np.int64)] for codes in values], min(target.size, MOST_CLASSES)
 
 
-def _at_most(rows: Flags, lots: Floats) -> Flags:
-    return np.asarray(rows & (lots * FOLDS % 1 * rows.sum() <= MOST_TRAINED))
+def _at_most(rows: Flags, lots: Floats, most: int) -> Flags:
+    """About that many of the rows, by the digits of their lots that the folds leave unused."""
+    if rows.sum() <= most:
+        return rows
+    spare = lots * FOLDS % 1
+    return np.asarray(rows & (spare <= np.partition(spare[rows], most)[most]))
 
 
 def _fit(rows: Floats, labels: Floats, kinds: list[str], classes: int) -> xgboost.Booster:

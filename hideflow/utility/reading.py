@@ -15,7 +15,9 @@ def filled_in(column: Column, cells: pa.ChunkedArray, located: Ints) -> Ints:
     The cell is drawn at random, so it says nothing of the row that the set does not.
     """
     vague = np.flatnonzero(located < 0)
-    forms = as_text(cells).take(vague).dictionary_encode(null_encoding="encode").indices.to_numpy()
+    if not len(vague):
+        return located
+    forms = as_text(cells.take(vague)).dictionary_encode(null_encoding="encode").indices.to_numpy()
     # A form that few rows have would hand each its own value back, so those draw together.
     forms = np.where(np.bincount(forms)[forms] < RARE_ROWS, -1, forms)
     shuffle = np.random.default_rng(list(column.name.encode())).random(len(vague))

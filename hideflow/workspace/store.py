@@ -28,6 +28,14 @@ class Store:
         """Store a copy of the file, under the same suffix."""
         return self._put(Ref(sha256=file_sha256(file), suffix=file.suffix), file)
 
+    def move_in(self, file: Path) -> Ref:
+        """As `put_file`, with no copy, for a scratch file of the same workspace."""
+        ref = Ref(sha256=file_sha256(file), suffix=file.suffix)
+        if not self.is_intact(ref):
+            file.chmod(0o400)
+            durable.move(file, self.path(ref))
+        return ref
+
     def put_bytes(self, content: bytes, suffix: str = "") -> Ref:
         return self._put(Ref(sha256=hashlib.sha256(content).hexdigest(), suffix=suffix), content)
 
