@@ -11,6 +11,7 @@ from pathlib import Path
 from hideflow.cli.output import emit
 from hideflow.cli.reading import add_read_arguments, read_options
 from hideflow.errors import InputError
+from hideflow.policy.location import refuse_address, variable_of
 
 MAX_NAME = 60
 MAX_CLIMB = 2  # folders; past that an absolute path is easier to read
@@ -28,7 +29,9 @@ def add_arguments(parser: ArgumentParser) -> None:
             help=purpose,
         )
 
-    parser.add_argument("data", type=Path, metavar="DATA", help="the table, such as people.csv")
+    parser.add_argument(
+        "data", type=Path, metavar="DATA", help="the table, such as people.csv or env:DATABASE_URL"
+    )
     columns("--private", "the columns that nobody should be able to infer", required=True)
     columns("--public", "release these columns and no others (default: all that look safe)")
     add_read_arguments(parser)
@@ -40,7 +43,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(options: Namespace) -> int:
     data: Path = options.data
-    name = _name_for(options.output or data)
+    refuse_address(data)
+    table = read_options(options).table
+    name = _name_for(options.output or (Path(f"{table}.table") if table else data))
     output: Path = options.output or Path(f"{name}.toml")
     if output.exists() and data.exists() and output.samefile(data):
         raise InputError("--output is the table itself. Name another file.")
@@ -77,6 +82,8 @@ def _name_for(path: Path) -> str:
 
 def _seen_from(policy: Path, data: Path) -> str:
     """The file's own name stays, because it may be a link that is pointed at each new month."""
+    if variable_of(data):
+        return str(data)
     located = data.parent.resolve() / data.name
     with suppress(ValueError):  # on another drive
         relative = Path(os.path.relpath(located, policy.parent.resolve()))

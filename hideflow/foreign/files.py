@@ -12,6 +12,7 @@ from hideflow.foreign.rules import audit_rules
 from hideflow.foreign.tables import Roles, audit_table
 from hideflow.foreign.verdict import Audited, Limits, conclude
 from hideflow.policy.file import Policy, load_policy
+from hideflow.policy.location import refuse_address
 from hideflow.policy.parsing import parse
 from hideflow.policy.reading import ReadOptions
 from hideflow.report.page import audit_page
@@ -25,6 +26,8 @@ from hideflow.workspace import durable
 def audit_files(
     original: Path, released: Path, options: ReadOptions, given: Mapping[str, Any], report: Path
 ) -> Audited:
+    refuse_address(original)
+    refuse_address(released)
     if report.resolve() in (original.resolve(), released.resolve()):
         raise InputError("--report would overwrite one of the tables. Name another file.")
     policy = load_policy(given["policy"]) if "policy" in given else None
