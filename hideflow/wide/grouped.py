@@ -65,11 +65,11 @@ class Groups:
 
 def draw_groups(table: Encoded, plan: Arrays, columns: Ints, uniforms: Uniforms) -> Ints:
     """The codes of these released columns, which are sorted and include all the mapped ones."""
-    codes = table.tuples[:, columns][table.symbols]
+    codes, dial = table.tuples[:, columns][table.symbols], uniforms("dial").copy()
     for n in range(sum(name.startswith("columns ") for name in plan)):
         group, symbols, distances, logits = (plan[f"{name} {n}"] for name in PARTS)
         steering = Steering(symbols.astype(np.int64), plan["kinds"], distances)
-        outputs = steering.draw(logits.astype(float), uniforms(f"group {n}"))
+        outputs = steering.draw(logits.astype(float), dial, uniforms(f"group {n}"))
         moved, counts = np.flatnonzero(outputs != symbols), np.bincount(symbols)
         members, starts = plan[f"members {n}"], np.cumsum(counts) - counts
         for j in group:  # each cell comes from a row of its own that has the new symbol

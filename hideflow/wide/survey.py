@@ -8,8 +8,8 @@ from hideflow.arrays import Arrays, Flags, Floats, Ints
 from hideflow.estimate.sample import folds_by_person, folds_by_tuple
 from hideflow.table.encoded import Encoded
 from hideflow.wide.choice import Choice
-from hideflow.wide.reading import nats_in, read, shares
-from hideflow.wide.screen import Screen, whitened
+from hideflow.wide.reading import read, shares
+from hideflow.wide.screen import Screen
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,6 @@ class Survey:
     chances: Floats  # by row and label, from models that never saw the row
     lift: Floats  # what those add to an additive model's log chances
     faint: Floats  # the share that all other columns add together
-    missed: Floats  # by secret, the share that the telling columns hold and the models missed
     floors: Floats  # by secret, the share that the kept columns tell
 
     @classmethod
@@ -33,11 +32,10 @@ class Survey:
         if table.keep:
             kept = Screen(table.keep, screen.codes[:, : len(table.keep)])
             floors = shares(table, read(table, kept, folds, range(len(table.keep))).chances)
-        missed = _missed(table, screen, telling, folds, found.chances)
         return cls(
             *(choice.mapped, choice.links, telling, folds),
             *(found.chances.astype(np.float32), found.lift, np.array(found.faint)),
-            *(missed, np.maximum(floors, 0)),
+            np.maximum(floors, 0),
         )
 
     @property
@@ -50,20 +48,3 @@ def _folds(table: Encoded) -> Ints:
     if table.person_ids is not None:
         return folds_by_person(table, seed=0)
     return folds_by_tuple(table, seed=0)[table.symbols]
-
-
-def _missed(table: Encoded, screen: Screen, columns: Ints, folds: Ints, chances: Floats) -> Floats:
-    """Within a fold the errors are independent, unless the model has missed something."""
-    found = np.zeros(len(table.secrets))
-    if len(columns):
-        telling = Screen([screen.columns[j] for j in columns], screen.codes[:, columns])
-        for k, secret in enumerate(table.secrets):
-            truth = secret.of_label[table.labels]
-            errors = whitened(truth, secret.chances(chances))
-            found[k] = max(telling.excess(errors, folds, table.persons)[0].sum(), 0) / nats_in(
-                truth
-            )
-    by_columns = {
-        tuple(secret.columns): own for secret, own in zip(table.secrets, found, strict=True)
-    }
-    return np.array([by_columns[tuple(secret.columns)] for secret in table.all_secrets])

@@ -11,6 +11,8 @@ from hideflow.progress import progress
 from hideflow.table.encoded import Encoded
 from hideflow.wide.choice import Choice
 from hideflow.wide.grouped import Groups, draw_groups
+from hideflow.wide.reading import nats_in
+from hideflow.wide.screen import Screen, whitened
 from hideflow.wide.student import Student
 from hideflow.wide.survey import Survey
 
@@ -69,7 +71,7 @@ class Tuner:
         return self._trial(best)
 
     def untouched(self) -> Trial:
-        return self._scored({}, 0.0, [self._student.teachers[self._fold]])
+        return self._scored({}, self._draws({}, 1), [self._student.teachers[self._fold]])
 
     def _draws(self, arrays: Arrays, count: int) -> list[Ints]:
         random, table = np.random.default_rng(2), self._table
@@ -88,10 +90,9 @@ class Tuner:
     def _trial(self, arrays: Arrays) -> Trial:
         releases = self._draws(arrays, -(-TESTED_ROWS * 5 // self._table.rows))
         draw = partial(draw_groups, self._table, arrays, self._seen)
-        distortion = float(np.mean([self._distortion(codes) for codes in releases]))
-        return self._scored(arrays, distortion, self._student.attack(draw, releases))
+        return self._scored(arrays, releases, self._student.attack(draw, releases))
 
-    def _scored(self, arrays: Arrays, distortion: float, guesses: list[Floats]) -> Trial:
+    def _scored(self, arrays: Arrays, releases: list[Ints], guesses: list[Floats]) -> Trial:
         """Against the model's chances, which is far steadier than against the labels."""
         table, tested = self._table, self._survey.folds == self._fold
         taught = np.tile(self._student.teachers[self._fold][tested], (len(guesses), 1))
@@ -104,9 +105,24 @@ class Tuner:
             recorded = self._audited * (secret.of_label[table.labels] >= 0).mean()
             whole = entropy(prior) * NATS_PER_BIT
             shares[k], chance[k] = nats / whole, np.sqrt(2 * max(nats, 0) / recorded) / whole
-        cautious = BETTER_STUDENT * shares + self._survey.missed + self._faint
+        cautious = BETTER_STUDENT * shares + self._missed(releases[0]) + self._faint
         projected = max(float((cautious + STANDARD_ERRORS * chance).max()), 1e-6)
+        distortion = float(np.mean([self._distortion(codes) for codes in releases]))
         return Trial(arrays, distortion, np.maximum(shares, 0), cautious, projected)
+
+    def _missed(self, codes: Ints) -> Floats:
+        """What these cells tell of the model's errors, which a better model would add.
+
+        Within a fold the errors are independent, unless the model has missed something.
+        """
+        table, survey, found = self._table, self._survey, {}
+        screen = Screen([table.released[j] for j in self._seen], codes)
+        for secret in table.secrets:
+            truth = secret.of_label[table.labels]
+            errors = whitened(truth, secret.chances(survey.chances))
+            nats = screen.excess(errors, survey.folds, table.persons)[0].sum()
+            found[tuple(secret.columns)] = max(nats, 0) / nats_in(truth)
+        return np.array([found[tuple(secret.columns)] for secret in table.all_secrets])
 
 
 def _next_guess(misses: list[tuple[float, float]]) -> float:
