@@ -55,7 +55,7 @@ def as_flags(clusters, count):
 
 
 def cluster_quality(found, hidden, count):
-    """F1 on rows; accuracy under the best one-to-one match; E4SC, which is F1 on cells both ways."""
+    """F1 on rows; accuracy under the best one-to-one match; E4SC, F1 on cells both ways."""
     (rows, columns), (true_rows, true_columns) = as_flags(found, count), as_flags(hidden, count)
     shared, sizes, true_sizes = true_rows @ rows.T, rows.sum(1), true_rows.sum(1)[:, None]
     f1 = (2 * shared / (sizes + true_sizes)).max(1).mean()

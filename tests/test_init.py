@@ -179,7 +179,7 @@ def test_a_marker_is_special_only_where_it_stands_apart(values, special):
     [
         ("adult/adult.csv", "salary-class", 8),
         ("adult-uci/adult-train.csv", "column15", 14),
-        ("diabetes/diabetic_data.csv", "race", 7),
+        ("diabetes/diabetic_data.csv", "race", 40),
         ("casc/EIA.csv", "TOTREVENUE", 11),
         ("casc/CASCrefmicrodata.csv", "AGI", 12),
     ],

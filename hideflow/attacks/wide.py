@@ -28,8 +28,8 @@ class WideAttack:
     ) -> None:
         self._sight, self._choice, self._draw = sight, choice, draw
         table, count = sight.table, len(choice.mapped)
-        start = np.union1d(np.flatnonzero(choice.mapped), telling)
-        self._start = np.arange(count) if count <= ALL_MODELLED else start
+        self._telling = np.union1d(np.flatnonzero(choice.mapped), telling)
+        self._start = np.arange(count) if count <= ALL_MODELLED else self._telling
         context, codes = context_of(sight), sight.release.codes
         if sight.links_rows:
             features = Features([table.released[j] for j in self._start], table.labels)
@@ -39,11 +39,13 @@ class WideAttack:
     @property
     def remainder_tells(self) -> bool:
         """Whether the release shows a passed column to bear on a secret."""
-        wider = self._choice.widened(self._sight.table, self._after)
+        sight, table, found = self._sight, self._sight.table, self._after
+        if len(self._start) > len(self._telling):  # nothing was screened
+            screen = Screen(table.released, sight.release.codes)
+            found = read(table, screen, sight.folds, self._telling)
+        wider = self._choice.widened(table, found)
         grew = wider.mapped.sum() > self._choice.mapped.sum()
-        return (
-            grew or len(wider.links) > len(self._choice.links) or self._after.faint > NOTABLY_FAINT
-        )
+        return grew or len(wider.links) > len(self._choice.links) or found.faint > NOTABLY_FAINT
 
     def guesses(self) -> Iterator[Guess]:
         sight, table, after = self._sight, self._sight.table, self._after

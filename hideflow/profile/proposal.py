@@ -11,6 +11,7 @@ from hideflow.errors import InputError
 from hideflow.policy.parsing import nearest, parse
 from hideflow.policy.protection import DEFAULT_BINS, ColumnRule, Protection
 from hideflow.policy.roles import as_named
+from hideflow.policy.wide import WIDE_COLUMNS
 from hideflow.profile import sizing
 from hideflow.profile.columns import FEW_VALUES, Profile, describe
 from hideflow.profile.giveaway import Giveaway, alone, halves, together
@@ -77,7 +78,12 @@ def propose(source: Source, private: Sequence[str], public: Sequence[str] = ()) 
 
     shown, hidden = _binned(offered, secrets, people)
     limit, on_width = sizing.most_distinct_rows(hidden), ""
-    if (distinct := int(sizing.joined(shown).max()) + 1) > limit:
+    if len(shown) > WIDE_COLUMNS:
+        on_width = (
+            f"With over {WIDE_COLUMNS} public columns, a run maps those that bear on a secret "
+            "and passes the rest."
+        )
+    elif (distinct := int(sizing.joined(shown).max()) + 1) > limit:
         on_width = _too_wide(distinct, limit, bool(public))
         if not public:
             dull = {p.name for p in offered if p.commonest_share > NEARLY_CONSTANT}
@@ -169,7 +175,7 @@ def _binned(
         for bins in PUBLIC_BINS:
             shown[bins] = shown.get(bins) or [_encoded(profile, bins) for profile in offered]
             crowded = sizing.joined(shown[bins]).max() >= sizing.most_distinct_rows(hidden)
-            if crowded and bins == DEFAULT_BINS:
+            if crowded and bins == DEFAULT_BINS and len(offered) <= WIDE_COLUMNS:
                 continue
             if sizing.least_budget(shown[bins], hidden, people) <= GOOD_BUDGET:
                 return shown[bins], hidden

@@ -4,6 +4,7 @@ import numpy as np
 
 from hideflow.arrays import Ints
 from hideflow.information import NATS_PER_BIT, entropy
+from hideflow.policy.wide import WIDE_COLUMNS
 from hideflow.table.column import Column
 from hideflow.table.encoded import distinct_rows
 
@@ -13,6 +14,7 @@ COMFORTABLE_ROWS = 30_000
 # In nats times people: what the margin takes for each fitted effect, and the audit for itself.
 DOUBT_PER_EFFECT = 0.8
 DOUBT_OF_AUDIT = 30
+MAPPED_VALUES = 300
 
 
 def joined(columns: list[Column]) -> Ints:
@@ -44,7 +46,10 @@ def fitting(public: list[Column], limit: int) -> list[Column]:
 
 def least_budget(public: list[Column], private: list[Column], people: int) -> float:
     """About the lowest leakage that a run could vouch for. It is a rule of thumb."""
-    effects = sum(column.size - 1 for column in public)
+    sizes = sorted(column.size for column in public)
+    if len(sizes) > WIDE_COLUMNS:  # only some are mapped, and their rare values change the most
+        sizes = [min(size, MAPPED_VALUES) for size in sizes[-WIDE_COLUMNS:]]
+    effects = sum(sizes) - len(sizes)
     return max(
         (DOUBT_PER_EFFECT * effects * int(labels.max()) + DOUBT_OF_AUDIT)
         / (people * entropy(np.bincount(labels) / len(labels)) * NATS_PER_BIT)

@@ -5,6 +5,8 @@ from hideflow.gate import Decision
 from hideflow.guarantee import Guarantee
 from hideflow.report.headline import Best, Standing, standings, units, was_rehearsed
 
+MOST_BINNED = 8
+
 
 def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> list[str]:
     passed = decisions[-1].verdict == "pass"
@@ -129,11 +131,12 @@ def _cost(audit: Audit, passed: bool) -> list[str]:
 
 
 def _binning(cost: Cost) -> list[str]:
-    binned = [
-        f"{column.column!r} ({column.bins} bins) by {column.binning_error:.1%}"
-        for column in cost.columns
-        if column.binning_error
-    ]
+    moved = [column for column in cost.columns if column.binning_error]
+    others = max(len(moved) - MOST_BINNED, 0)
+    if others:
+        moved = sorted(moved, key=lambda column: -(column.binning_error or 0))[:MOST_BINNED]
+    binned = [f"{c.column!r} ({c.bins} bins) by {c.binning_error:.1%}" for c in moved]
+    binned += [f"and {others:,} more by less"] * bool(others)
     return [
         f"Binning also moved values, on average, as a share of their range: {', '.join(binned)}."
     ] * bool(binned)

@@ -16,6 +16,8 @@ from hideflow.wide.student import Uniforms
 
 LEAN_DIMENSIONS = 8
 KINDS = 256
+REGIONS = 16
+REGION_WEIGHT = 0.4
 MAX_TUPLES = 300  # a group with more is summarized by clusters
 GROUP_CLUSTERS = 48
 LEAST_PEOPLE = 3  # a rarer tuple is never copied whole, so that erasing a person leaves no echo
@@ -28,7 +30,7 @@ class Groups:
         with one_blas_thread():
             leans = _leans(table, chances)
             self._kinds = cluster(leans, KINDS)
-            self._leans = _means(leans, self._kinds)
+            self._leans = _means(np.hstack([leans, _regions(leans)]), self._kinds)
             self._steered = [self._steering(group, leans) for group in groups]
 
     def plan(self, strength: float) -> Arrays:
@@ -65,11 +67,11 @@ class Groups:
 
 def draw_groups(table: Encoded, plan: Arrays, columns: Ints, uniforms: Uniforms) -> Ints:
     """The codes of these released columns, which are sorted and include all the mapped ones."""
-    codes, dial = table.tuples[:, columns][table.symbols], uniforms("dial").copy()
+    codes = table.tuples[:, columns][table.symbols]
     for n in range(sum(name.startswith("columns ") for name in plan)):
         group, symbols, distances, logits = (plan[f"{name} {n}"] for name in PARTS)
         steering = Steering(symbols.astype(np.int64), plan["kinds"], distances)
-        outputs = steering.draw(logits.astype(float), dial, uniforms(f"group {n}"))
+        outputs = steering.draw(logits.astype(float), uniforms(f"group {n}"))
         moved, counts = np.flatnonzero(outputs != symbols), np.bincount(symbols)
         members, starts = plan[f"members {n}"], np.cumsum(counts) - counts
         for j in group:  # each cell comes from a row of its own that has the new symbol
@@ -91,6 +93,14 @@ def _leans(table: Encoded, chances: Floats) -> Floats:
     leans = np.hstack(parts)
     leans -= leans.mean(axis=0)
     return np.asarray(leans @ leading_axes(leans, LEAN_DIMENSIONS))
+
+
+def _regions(leans: Floats) -> Floats:
+    """Which part of the range a lean is in. Balancing means alone would leave telltale extremes."""
+    regions = cluster(leans, REGIONS)
+    shares = np.bincount(regions) / len(regions)
+    centred = (np.eye(len(shares))[regions] - shares) / np.sqrt(shares + 0.01)
+    return np.asarray(REGION_WEIGHT * leans.std(axis=0).max() * centred)
 
 
 def _means(points: Floats, groups: Ints) -> Floats:

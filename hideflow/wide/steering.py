@@ -66,19 +66,12 @@ class Steering:
         best = minimize(loss, np.zeros(scale.size), jac=True, method="L-BFGS-B", options=limits)
         return np.asarray(-features @ (best.x.reshape(scale.shape) * scale))
 
-    def draw(self, logits: Floats, dial: Floats, uniforms: Floats) -> Ints:
-        """A row changes if its `dial`, which is turned on by the chance of that, passes 1.
-
-        One dial for all groups keeps each group's chances, and gives each row about its expected
-        number of changes. So no row that leans far is left as it was by luck.
-        """
+    def draw(self, logits: Floats, uniforms: Floats) -> Ints:
         appeal = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -200))
         offered = appeal * self.shares
         moving = np.broadcast_to(self._through(offered), appeal.shape)[self.kinds, self.symbols]
         staying = appeal[self.kinds, self.symbols]
-        dial += moving / (moving + staying)
-        levels = np.where(dial >= 1, uniforms * moving, -1)
-        dial -= dial >= 1
+        levels = uniforms * (moving + staying) - staying
         return _draw(self.symbols, self.kinds, levels, offered, self.ease)
 
     def _through(self, weights: Floats) -> Floats:
