@@ -1,5 +1,6 @@
 """Choosing a regime, and releasing from P(X), from declared domains or with a reference sample."""
 
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.stats import binom
 from hideflow import BlockedError, InputError, protect
 from hideflow.arrays import as_arrays
 from hideflow.attacks.conformance import safe_mean
+from hideflow.blind.correlation import squared_correlation_through
 from hideflow.census import EDUCATION, OCCUPATIONS, census
 from hideflow.gate import decide
 from hideflow.information import entropy, mutual_information
@@ -21,6 +23,7 @@ from hideflow.mechanisms.registry import mechanism_for
 from hideflow.policy.parsing import parse
 from hideflow.policy.protection import Protection
 from hideflow.table.job import Job
+from hideflow.table.past import Past
 
 KEY = bytes(range(32))
 PUBLIC = ["sex", "education", "occupation"]
@@ -50,6 +53,10 @@ def planned(job):
     mechanism = mechanism_for(job.protection, choose_regime(job.protection, job.cells))
     estimate = mechanism.estimate(job.cells, job.protection)
     return mechanism, mechanism.solve(job, estimate, job.protection.budget.for_new_records).arrays
+
+
+def later(job, new):
+    return replace(job, past=Past(new, new, 1 + new, generation=1))
 
 
 def claims(result):
@@ -103,6 +110,9 @@ def test_the_regime_fits_the_knowledge_and_the_budget(frame, budget, settings, m
         (TABLE, {"correlation": 0.1}, {"mapping": {"known": ["sex"]}}, "known"),
         (TABLE[PUBLIC], {"leakage": 0.1}, {"sample": SAMPLE, "isolation": {"group": 5}}, "group"),
         (TABLE, {"leakage": 0.1}, {"sample": SAMPLE}, "has no use"),
+        (TABLE[PUBLIC], {"correlation": 0.1}, {"sample": SAMPLE}, "has no use"),
+        (TABLE, {"distortion": 0.1}, {"private": ["income", "debt"]}, "but lacks 'debt'"),
+        (TABLE, {"correlation": 0.1}, {"mapping": {"solver": "cvxpy"}}, "solvers of its own"),
     ],
 )
 def test_no_regime_is_chosen_that_cannot_honour_the_policy(frame, budget, settings, words):
@@ -300,3 +310,55 @@ def test_each_regime_has_a_curve(budget, settings):
     assert np.all(np.diff([p.distortion for p in points]) > 0)
     assert np.all(np.diff([p.exposure for p in points]) < 0)
     assert budget[curve.budget] in [point.budget for point in points]
+
+
+def test_a_distortion_budget_never_picks_out_the_draws_that_changed_least():
+    settings = {"leakage": 0.1, "columns": DOMAINS, "key": KEY}
+    mean = protect(TABLE[PUBLIC][:30], **settings).guarantee.distortion
+    with pytest.raises(InputError, match="needs distortion = ") as caught:
+        protect(TABLE[PUBLIC][:30], distortion=mean + 0.01, **settings)
+    advised = float(str(caught.value).split("needs distortion = ")[1].split(",")[0])
+    assert protect(TABLE[PUBLIC][:30], distortion=advised, **settings).guarantee.distortion == mean
+
+
+def test_one_records_fraction_does_not_show_in_the_others_release():
+    settings = {"leakage": 0.1, "columns": {"dose": {"bins": [0.5, 1.5, 2.5]}}, "key": KEY}
+    whole, broken = (
+        in_order(protect(pd.DataFrame({"dose": [1] * 50 + [last]}), **settings))
+        for last in (1, 1.3)
+    )
+    assert whole[:50].equals(broken[:50])
+
+
+def test_several_records_of_a_person_have_a_limit_that_stays_with_the_steward():
+    frame = TABLE[PUBLIC][:30].assign(who=np.arange(30) // 3)
+    result = protect(frame, person="who", leakage=0.1, columns=DOMAINS, key=KEY)
+    assert claims(result)["contraction_per_person"] == pytest.approx(1 - 0.9**3)
+    assert "contraction_per_person" not in result.guarantee.disclosed
+    assert "at most 10.0% of what the true record would" in result.guarantee.claims[0].text
+
+
+@pytest.mark.parametrize("histograms", [True, False])
+def test_a_later_batch_keeps_the_correlation_among_its_own_rows(histograms):
+    new = np.arange(len(TABLE)) >= 3800
+    job = later(job_of(TABLE, {"correlation": 0.3}, mapping={"histograms": histograms}), new)
+    mechanism, plan = planned(job)
+    own = np.bincount(job.table.symbols, new) / new.sum()
+    assert squared_correlation_through(own, blind.stored_channel(plan)) ** 0.5 < 0.3 + 1e-9
+    audit = mechanism.audit(job, mechanism.draw(job, plan).cells, plan)
+    assert decide(audit, job.protection.budget).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("budget", "settings"), [({"correlation": 0.3}, {}), ({"leakage": 0.1}, {"sample": SAMPLE})]
+)
+def test_a_batch_that_tells_by_its_arrival_alone_is_stopped(budget, settings):
+    def stopped(new):
+        job = later(job_of(TABLE[PUBLIC], budget, **settings), new)
+        mechanism, plan = planned(job)
+        checks = mechanism.audit(job, mechanism.draw(job, plan).cells, plan).checks
+        return any(check.name == "arrival" and check.verdict == "fail" for check in checks)
+
+    rich = TABLE.income.eq("high").groupby([TABLE.education, TABLE.occupation]).transform("mean")
+    assert stopped((rich > rich.median()).to_numpy())
+    assert not stopped(np.arange(len(TABLE)) >= 2000)

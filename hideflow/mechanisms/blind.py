@@ -1,10 +1,13 @@
 """What the mappings that are chosen without seeing a secret have in common."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
+from scipy.optimize import brentq
 
 from hideflow.arrays import Arrays, Ints, as_arrays, as_sparse
 from hideflow.attacks import outside
@@ -30,18 +33,24 @@ ROUNDING = 1e-9
 def within(
     solved: Callable[[Goal], Solution[Mapping]], budget: Budget, rows: int
 ) -> Solution[Mapping]:
-    """The least distortion that the privacy budgets allow, or else the most privacy."""
+    """The least distortion that the privacy budgets allow, or else the most privacy.
+
+    The gate on distortion must almost never act. It would pass the draws that changed least, so
+    a file that shipped would tell more than its mapping does.
+    """
+    aimed = partial(safe_mean, rows=rows, risk=OVER_DISTORTION)
     if (limit := squared_limit(budget)) is None:
-        return solved(Goal(distortion=safe_mean(budget.distortion or 0, rows, OVER_DISTORTION)))
+        return solved(Goal(distortion=aimed(budget.distortion or 0)))
     found = solved(Goal(leakage=limit))
-    if budget.distortion is not None and found.distortion > budget.distortion:
-        reachable = solved(Goal(distortion=safe_mean(budget.distortion, rows, OVER_DISTORTION)))
+    if budget.distortion is not None and found.distortion > aimed(budget.distortion):
+        needed = brentq(lambda stated: aimed(stated) - min(found.distortion, 1), 0, 1)
+        reachable = solved(Goal(distortion=aimed(budget.distortion)))
         key, figure = "leakage", reachable.leakage
         if budget.leakage != limit:
             key, figure = "correlation", reachable.correlation
         raise InputError(
             f"The budgets cannot all be met. This {key} needs distortion = "
-            f"{rounded_up(found.distortion)}, and distortion = {budget.distortion:g} reaches "
+            f"{rounded_up(needed)}, and distortion = {budget.distortion:g} reaches "
             f"{key} = {rounded_up(figure)}. Raise one of them."
         )
     return found
@@ -126,7 +135,12 @@ def cautious(value: float, low: float) -> float:
 
 
 def earlier_rows(job: Job) -> str:
-    """For a guarantee's limits. Without a privacy budget, each release has a figure of its own."""
-    if job.past.drawn.all() or squared_limit(job.protection.budget) is not None:
+    """For a guarantee's limits. Under one budget, other weights or domains give other figures."""
+    if job.past.drawn.all():
         return ""
     return " The figures are for the new rows. Earlier rows keep those of their first release."
+
+
+def at_most(figure: float, digits: int) -> str:
+    """Rounded up, as a limit must be."""
+    return f"{math.ceil(round(figure * 10**digits, 6)) / 10**digits:.{digits}f}"

@@ -1,12 +1,14 @@
 """The mapping mechanism where only P(X) is known: OPT3 over the whole tuple."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
-from hideflow.arrays import Arrays, Floats, Ints
+from hideflow.arrays import Arrays, Flags, Floats, Ints
 from hideflow.attacks import dependence
 from hideflow.attacks.evidence import Guess, Sight
 from hideflow.attacks.inspection import measure_cost, read_codes
@@ -18,22 +20,22 @@ from hideflow.blind.goal import Goal, Solution
 from hideflow.blind.marginal import MAX_INTERIOR, solve_tuples
 from hideflow.blind.redraw import best_redraw, resample
 from hideflow.curve import Curve, Point, Series
-from hideflow.estimate.batch import batch_distribution
 from hideflow.estimate.sample import FOLDS
 from hideflow.guarantee import Check, Claim, Guarantee, Verdict
 from hideflow.mechanisms import blind
 from hideflow.mechanisms.draw import render
 from hideflow.mechanisms.interface import Drawn, Mechanism, Plan
 from hideflow.policy.budget import Aim
-from hideflow.solve.problem import deterministic
+from hideflow.solve.problem import Distance, deterministic
 from hideflow.table.job import Job
 
 LIMITS = (
-    "The guarantee limits how strongly anything in the released columns can be correlated with "
-    "anything in a person's true ones, for someone who knows nothing else about the person. It is "
-    "not a share of a secret: a rare secret can lose much of what hides it. Someone who knows some "
-    "columns can gain more. It is not anonymization, as released rows are real rows. The figures "
-    "rest on the table's own distribution."
+    "The guarantee limits how strongly anything in a released row can be correlated with anything "
+    "in the true one, for someone who knows nothing else about the person. It is not a share of a "
+    "secret: a rare secret can lose much of what hides it. Someone who knows some columns can gain "
+    "more, and several rows of one person tell more than one. It is not anonymization, as released "
+    "rows are real rows. The figures rest on the distribution of the rows that came together, and "
+    "the release in which a row first came is not hidden."
 )
 CURVE = [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]
 
@@ -41,10 +43,10 @@ CURVE = [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]
 class MarginalMapping(Mechanism):
     def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:
         table, histograms = job.table, job.protection.mapping.histograms
-        p_x = batch_distribution(table, job.past.new)
+        p_x = np.bincount(table.symbols, _batch(job)) / _batch(job).sum()
         if aim.correlation is not None:
             aim = aim.model_copy(update={"correlation": aim.correlation * aim.allowance})
-        solved = partial(solve_tuples, p_x, table.distance, histograms=histograms)
+        solved = partial(_solve_among, p_x, table.distance, histograms)
         found = blind.within(solved, aim, table.rows)
         guarantee = Guarantee(
             distortion=found.distortion,
@@ -81,7 +83,7 @@ class MarginalMapping(Mechanism):
 
         columns = dependence.measure(table, codes, job.past.drawn)
         audit.checks += [follows, _bounded(job, correlation, columns)]
-        audit.checks.append(blind.unrefuted(job, audit, excess))
+        audit.checks += [blind.unrefuted(job, audit, excess), *_arrival(job)]
         audit.exhibits += [dependence.exhibit(columns, correlation)] if columns else []
         return audit
 
@@ -109,6 +111,38 @@ class MarginalMapping(Mechanism):
         )
 
 
+def _batch(job: Job) -> Flags:
+    return job.past.drawn if job.past.drawn.any() else ~job.past.drawn
+
+
+def _solve_among(
+    p_x: Floats, distance: Distance, histograms: bool, goal: Goal
+) -> Solution[Channel]:
+    """Among the batch's own tuples. A recipient has seen the earlier ones, which give no cover."""
+    used = np.flatnonzero(p_x)
+    among = Distance.among(distance.inputs[used], distance.weights, distance.tables, 0 * used)
+    found = solve_tuples(p_x[used], among, goal, histograms=histograms)
+    placed, own = deterministic(used, len(p_x)), found.mapping
+    direct = sparse.csr_array(placed.T @ own.direct @ placed).sorted_indices()
+    return replace(found, mapping=Channel(direct, placed.T @ own.pool))
+
+
+def _arrival(job: Job) -> Iterator[Check]:
+    """A recipient can tell in which release a row first came, and no mapping hides that."""
+    budget, batches = job.protection.budget.correlation, job.past.batches
+    if budget is None or not np.ptp(batches):
+        return
+    shown = np.tile(batches[:, None], len(job.table.released))
+    found = dependence.measure(job.table, shown, np.ones(len(batches), bool))
+    if over := [column for column in found if not column.low <= budget]:
+        reason = (
+            f"The release in which a row first came has a correlation of at least "
+            f"{over[0].low:.3f} with its true {over[0].name} (measured), over the budget of "
+            f"{budget:g}. Leave out the new rows that differ from the rest."
+        )
+        yield Check(name="arrival", verdict="fail", reason=reason)
+
+
 def _outputs(job: Job, channel: Channel) -> Ints:
     return blind.pick(channel, job.table.symbols, job, "tuples")
 
@@ -117,20 +151,23 @@ def _claims(job: Job, found: Solution[Channel]) -> Iterator[Claim]:
     rho, least = found.correlation, found.lower_bound**0.5
     rivals = "keeps the histograms" if job.protection.mapping.histograms else "gives real rows"
     text = (
-        f"No function of a released row has a correlation above {rho:.4f} with any function of "
-        f"its original, or with any secret. No mapping that {rivals} and changes this little gets "
-        f"under {least:.4f}."
+        f"On a scale from 0 (unrelated) to 1 (a perfect match), nothing in a released row is "
+        f"correlated by more than {blind.at_most(rho, 3)} with the true row, or with any secret."
     )
     yield Claim(name="correlation", value=rho, basis="computed", text=text)
+    text = f"No mapping that {rivals} and changes this little gets under {least:.3f}."
+    yield Claim(name="least_correlation", value=least, basis="computed", text=text)
     bits, gain = information_limit(rho, 2), guessing_limit(rho, np.array([0.5, 0.5]))
     subject = "any yes-or-no secret"
     if secrets := job.table.secrets:
-        p_s = np.bincount(secrets[-1].of_label[job.table.labels]) / job.table.rows
+        p_s = np.bincount(secrets[-1].of_label[job.table.labels], _batch(job)) / _batch(job).sum()
         bits, gain = information_limit(rho, len(p_s)), guessing_limit(rho, p_s)
         subject = repr(secrets[-1].name)
-    text = f"So a row tells at most {bits:.4f} bits about {subject}."
+    text = f"A row tells at most {blind.at_most(bits, 4)} bits about {subject}."
     yield Claim(name="information_limit", value=bits, basis="computed", text=text)
-    text = f"The chance of guessing {subject} rises by at most {100 * gain:.1f} points."
+    text = (
+        f"The chance of guessing {subject} rises by at most {blind.at_most(100 * gain, 1)} points."
+    )
     yield Claim(name="guessing_limit", value=gain, basis="computed", text=text)
 
 
@@ -138,7 +175,8 @@ def _method(found: Solution[Channel], histograms: bool) -> list[str]:
     if histograms:
         return [
             f"Each row was kept with the chance {found.correlation:.4f}, and otherwise replaced by "
-            "a row of the table picked at random. The file does not mark which rows changed.",
+            "one picked at random from the rows that came with it. The file does not mark which "
+            "rows changed.",
             "Histograms, and associations among the released columns, are kept up to the chance "
             "in the draws. Associations with anything joined to the rows are weakened.",
         ]

@@ -50,8 +50,8 @@ class PriorFreeMapping(Mechanism):
             leakage=found.leakage,
             distortion=found.distortion,
             distortion_bound=found.distortion_bound,
-            claims=claims,
-            limits=LIMITS + blind.earlier_rows(job),
+            claims=[*claims, *_per_person(job, found.leakage)],
+            limits=LIMITS + _gated(job) + blind.earlier_rows(job),
             method=_method(found.mapping),
             disclosed={claim.name: claim.value for claim in claims},
         )
@@ -158,17 +158,40 @@ def _bounded(leakage: float, limit: float | None) -> Check:
 
 def _claims(found: Solution[RecordChannel]) -> Iterator[Claim]:
     text = (
-        f"Of any secret, a released record tells at most {found.leakage:.4f} of what its original "
-        f"does. No mapping that changes every record this little gets under "
-        f"{found.lower_bound:.4f}."
+        f"Whatever the secret, a released record gives away on average at most "
+        f"{blind.at_most(100 * found.leakage, 1)}% of what the true record would."
     )
     yield Claim(name="contraction", value=found.leakage, basis="proved", text=text)
-    text = f"Its maximal correlation with its original is at most {found.correlation:.4f}."
+    text = (
+        f"Its maximal correlation with its original is at most "
+        f"{blind.at_most(found.correlation, 4)}. No mapping that changes every record this little "
+        f"can promise under {found.lower_bound**0.5:.4f}."
+    )
     yield Claim(name="correlation", value=found.correlation, basis="proved", text=text)
     if found.epsilon is not None and math.isfinite(found.epsilon):
-        shown = math.ceil(100 * found.epsilon) / 100
-        text = f"Each record has local differential privacy with ε = {shown:.2f}."
+        shown = blind.at_most(found.epsilon, 2)
+        text = f"Each record drawn now has local differential privacy with ε = {shown}."
         yield Claim(name="epsilon", value=found.epsilon, basis="proved", text=text)
+
+
+def _per_person(job: Job, leakage: float) -> Iterator[Claim]:
+    """It depends on the table, so it is never disclosed."""
+    if (most := int(np.bincount(job.table.persons).max())) > 1:
+        together = 1 - (1 - leakage) ** most
+        text = (
+            f"One person has as many as {most:,} records. To someone who can pick them all out, "
+            f"that many drawn this way give away at most {blind.at_most(100 * together, 1)}% of "
+            "what the true ones would."
+        )
+        yield Claim(name="contraction_per_person", value=together, basis="proved", text=text)
+
+
+def _gated(job: Job) -> str:
+    protection = job.protection
+    gates = protection.budget.distortion, protection.isolation.isolated, protection.isolation.linked
+    if all(gate is None for gate in gates) and not protection.utility.target:
+        return ""
+    return " The proof is for the draw. That the file then passed the policy's gates can tell more."
 
 
 def _method(mapping: RecordChannel) -> list[str]:

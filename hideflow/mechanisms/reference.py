@@ -5,6 +5,7 @@ like the source's, at the leakage computed for the real mapping, and attacks tha
 """
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,16 +23,18 @@ from hideflow.errors import BlockedError, InputError
 from hideflow.estimate.conditional import Estimate, estimate
 from hideflow.estimate.reference import Pooled, cut_like
 from hideflow.guarantee import LIMITS, Check
+from hideflow.information import entropy, mutual_information
 from hideflow.mechanisms.blind import follows_among_tuples
 from hideflow.mechanisms.draw import draw
 from hideflow.mechanisms.interface import Drawn, Mechanism, Plan
-from hideflow.mechanisms.planner import Planner
+from hideflow.mechanisms.planner import ZERO_DOUBT, Planner
 from hideflow.mechanisms.tradeoff import NOTES, choices
 from hideflow.policy.budget import Aim
 from hideflow.policy.protection import Protection
 from hideflow.solve.joint import solve
+from hideflow.solve.problem import Problem
 from hideflow.solve.solution import Goal
-from hideflow.table.encoded import MIN_ROWS, Encoded, check_estimable, encode
+from hideflow.table.encoded import MIN_ROWS, Encoded, check_estimable, count_pairs, encode
 from hideflow.table.job import Job
 
 MOST_UNLIKE = 0.01  # the share of the source's rows that the sample may leave unspoken for
@@ -72,13 +75,14 @@ class ReferenceMapping(Mechanism):
         if follows.verdict != "pass":
             raise BlockedError(follows.reason)
         problem = _planner(job, plan).problem
-        found = _rehearsed(job, plan, float((problem.leakages(mapping) / problem.entropies).max()))
+        share = float((problem.leakages(mapping) / problem.entropies).max())
+        found = _rehearsed(job, plan, share)
         return Audit(
             priors=found.priors,
             findings=found.findings,
             cost=measure_cost(table, codes),
             reconstruction=denoise(table, shown)[0],
-            checks=[follows, _spoken_for(job, plan)],
+            checks=[follows, _spoken_for(job, plan), *_arrival(job, problem, share)],
         )
 
     def curve(self, job: Job, estimate: Arrays, *, quick: bool) -> Curve:
@@ -142,6 +146,28 @@ def _rehearsed(job: Job, plan: Arrays, share: float) -> Audit:
     for name in job.protection.keep:
         shown = shown.append_column(name, trial.cells[name])
     return audit(trial, shown, mapping)
+
+
+def _arrival(job: Job, problem: Problem, share: float) -> Iterator[Check]:
+    """A recipient can tell in which release a row first came, which a rehearsal cannot show."""
+    budget, batches, table = job.protection.budget.leakage, job.past.batches, job.table
+    if budget is None or not np.ptp(batches):
+        return
+    p_bx = count_pairs(batches, table.symbols, (batches.max() + 1, len(table.tuples))) / table.rows
+    joints = [p_bx @ chances for chances in problem.secrets]
+    told = max(mutual_information(joint) / entropy(joint.sum(axis=0)) for joint in joints)
+    reason = (
+        f"The release in which a row first came gives away a share of {told:.3f}, and the mapping "
+        f"{share:.3f} (computed)"
+    )
+    if told + share <= (budget or ZERO_DOUBT):
+        yield Check(name="arrival", verdict="pass", reason=f"{reason}.")
+    else:
+        reason += (
+            f", together over the budget of {budget:g}. Leave out the new rows that differ from "
+            "the rest."
+        )
+        yield Check(name="arrival", verdict="fail", reason=reason)
 
 
 def _spoken_for(job: Job, plan: Arrays) -> Check:

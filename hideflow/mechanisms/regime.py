@@ -37,8 +37,19 @@ def choose_regime(protection: Protection, cells: pa.Table) -> Regime | None:
             f"The source holds the private column {present[0]!r}, so [reference] has no use. "
             "Remove the section, or remove the private columns from the source."
         )
+    if protection.reference and protection.budget.correlation is not None:
+        raise InputError(
+            "[reference] has no use under a correlation budget, which covers every secret. Remove "
+            "the section, or set leakage instead."
+        )
+    asked, absent = protection.knowledge, [n for n in protection.private if n not in present]
+    if asked == "auto" and present and absent:
+        raise InputError(
+            f"The source holds the private column {present[0]!r}, but lacks {absent[0]!r}. Restore "
+            'or correct it. To protect both without seeing them, set knowledge = "marginal" or '
+            '"none".'
+        )
     passed_over: list[str] = []
-    asked = protection.knowledge
     for name in BY_PREFERENCE if asked == "auto" else [asked]:
         if obstacle := next(_obstacles(name, protection, cells), None):
             passed_over.append(f'knowledge = "{name}" {obstacle}.')
@@ -92,6 +103,8 @@ def _obstacles(name: Name, protection: Protection, cells: pa.Table) -> Iterator[
             f"cannot keep {protection.keep[0]!r} unchanged, which could give a secret away whole: "
             "move it to public or drop"
         )
+    if name != "joint" and protection.mapping.solver != "dual":
+        yield "has solvers of its own: remove [mapping] solver"
     if name != "joint" or reference:
         yield from (
             f"cannot honour {key} unless the source holds the private columns and the regime is "
@@ -101,7 +114,8 @@ def _obstacles(name: Name, protection: Protection, cells: pa.Table) -> Iterator[
     if name == "none" and (columns := undeclared(protection)):
         yield (
             f"needs the values of {', '.join(map(repr, columns))} from the policy: under "
-            '[columns], give each a domain, or a list of bin edges and no release = "draw"'
+            "[columns], give each a domain if it is a category, or else a list of bin edges and no "
+            'release = "draw"'
         )
 
 

@@ -73,8 +73,6 @@ def _bins(name: str, cells: pa.Array, rule: ColumnRule) -> Column:
     numbers, edges = as_numbers(cells, name, rule.kind), as_floats(rule.edges)
     special, (low, high) = np.unique(as_floats(rule.special)), _limits(rule)
     starts, ends = np.maximum(np.append(low, edges), low), np.append(edges, np.inf)
-    if pa.types.is_integer(cells.type):
-        starts, ends = np.ceil(starts), np.ceil(ends)
     possible = (starts < ends) & (starts <= high)
     middles = _middles(starts, np.minimum(ends, high))
     if np.isin(middles[possible], special).any():
@@ -100,7 +98,7 @@ def _bins(name: str, cells: pa.Array, rule: ColumnRule) -> Column:
         np.zeros(len(used), np.int64),
         np.where(used <= len(edges), values, np.nan),
         pa.array(names, pa.string()).take(used),
-        _typed(values, rule, cells.type),
+        _typed(values, rule),
         numbers,
         edges,
     )
@@ -122,9 +120,11 @@ def _middles(starts: Floats, ends: Floats) -> Floats:
     return np.asarray(middles)
 
 
-def _typed(values: Floats, rule: ColumnRule, kind: pa.DataType) -> pa.Array:
+def _typed(values: Floats, rule: ColumnRule) -> pa.Array:
+    """Never by the cells' own type, which one record's fraction or missing cell can decide."""
     numbers = pa.array(values, from_pandas=True)
     if rule.kind == "date":
         return pc.ceil(numbers).cast(pa.int32()).cast(pa.date32())
-    whole = pa.types.is_integer(kind) and not (np.nan_to_num(values) % 1).any()
+    known = np.nan_to_num(values)
+    whole = not (known % 1).any() and np.abs(known).max(initial=0) < 2**53
     return numbers.cast(pa.int64()) if whole else numbers
