@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 
 from hideflow import InputError, hamming, solve_joint
 from hideflow.solve import scan
-from hideflow.solve.joint import MAX_SYMBOLS, solve
+from hideflow.solve.joint import MAX_DUAL_SYMBOLS, solve
 from hideflow.solve.problem import Distance, Problem
 from hideflow.solve.solution import Goal
 
@@ -146,7 +146,12 @@ def test_no_distortion_and_no_need():
         ([[1, 0], [1, 0]], FLIP, {"distortion": 0.1}, "constant"),
         (np.eye(2), [[1, 2], [2, 1]], {"distortion": 0.5}, "below 1"),
         (np.eye(2), FLIP, {"leakage": 0.5, "distortion": 0.01}, "needs a distortion of 0.11"),
-        (np.ones((MAX_SYMBOLS + 1, 2)), np.ones((MAX_SYMBOLS + 1, 1)), {"leakage": 0}, "limit"),
+        (
+            np.ones((MAX_DUAL_SYMBOLS + 1, 2)),
+            np.ones((MAX_DUAL_SYMBOLS + 1, 1)),
+            {"leakage": 0},
+            "limit",
+        ),
         (np.eye(400), 1 - np.eye(400), {"leakage": 0.1, "solver": "cvxpy"}, "at most 300"),
     ],
 )

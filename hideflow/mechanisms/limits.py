@@ -10,13 +10,34 @@ from hideflow.errors import InputError
 from hideflow.estimate.conditional import Estimate
 from hideflow.guarantee import Claim
 from hideflow.mechanisms.margin import MARGIN_FACTOR, rounded_up
+from hideflow.policy.protection import Protection
+from hideflow.solve.choice import descends
 from hideflow.solve.hubs import choose_quotas
 from hideflow.solve.problem import Cap, Problem
+from hideflow.table.encoded import Encoded
 from hideflow.table.exposure import Capped, capped_values, known_groups
 from hideflow.table.groups import carried_counts
 from hideflow.table.job import Job
 
 QUOTA_SPARE = 0.3  # standard deviations of a group's size, so that few need moving after the draw
+
+
+def check_solvable(table: Encoded, protection: Protection) -> None:
+    """Refuse limits that a table is too large for, before any slow work on them."""
+    options, values = protection.mapping, sum(s.merge.shape[1] for s in table.all_secrets)
+    limited = bool(options.caps or options.known) or protection.isolation.group > 1
+    descends(options.solver, len(table.tuples), values, limited=limited)
+
+
+def unbounded(problem: Problem) -> Claim:
+    return Claim(
+        name="tuples_without_bound",
+        value=len(problem.p_x),
+        basis="computed",
+        text=f"The mapping of these {len(problem.p_x):,} tuples was searched for in shards, so "
+        "there is no bound on how much less another could distort. Its leakage and distortion "
+        "are computed on the whole table.",
+    )
 
 
 def limited(problem: Problem, job: Job, estimate: Estimate, allowance: float) -> Problem:

@@ -13,6 +13,7 @@ from hideflow.curve import Curve
 from hideflow.estimate.conditional import Estimate, estimate
 from hideflow.mechanisms.draw import pick_outputs, render
 from hideflow.mechanisms.interface import Drawn, Mechanism, Plan
+from hideflow.mechanisms.limits import check_solvable
 from hideflow.mechanisms.planner import Planner
 from hideflow.mechanisms.tradeoff import trade_off
 from hideflow.policy.budget import Aim
@@ -26,6 +27,7 @@ from hideflow.table.job import Job
 class JointMapping(Mechanism):
     def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
         check_estimable(table := encode(cells, protection))
+        check_solvable(table, protection)
         return vars(estimate(table))
 
     def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:

@@ -17,6 +17,7 @@ from hideflow.mechanisms.margin import STANDARD_ERRORS, Margin, by_secret, round
 from hideflow.policy.budget import Budget
 from hideflow.progress import progress
 from hideflow.solve.certificate import certify
+from hideflow.solve.choice import Solver
 from hideflow.solve.joint import solve
 from hideflow.solve.mending import mend
 from hideflow.solve.problem import Problem
@@ -61,7 +62,9 @@ class Planner:
         self.rows = int(new.sum()) or table.rows
         p_x, secrets = batch_distribution(table, new), by_secret(table, [estimate.chances])
         free = Problem(p_x, secrets, table.distance, self.options.histograms)
+        limits.check_solvable(table, job.protection)
         self.problem = limits.limited(free, job, estimate, allowance)
+        self.solver = Solver(self.problem, self.options.solver)
         self.margin = Margin(table, estimate, self.problem, self.rows)
 
     def plan(self, budget: Budget) -> Planned:
@@ -150,7 +153,7 @@ class Planner:
         kinds = 1 if problem.known is None else int(problem.known.max()) + 2
         count = min(MAX_SCENARIOS, MAX_SCENARIO_CELLS // (np.hstack(problem.secrets).size * kinds))
         nearly = budget < best.projected < SCENARIO_REACH * budget
-        if nearly and count > 1 and self.options.solver == "dual":
+        if nearly and count > 1 and self.options.solver in ("auto", "dual"):
             progress.info("The table is small for this budget, so solving takes longer.")
             robust = self._over_scenarios(count, budget, (budget - floor) / 3)
             best = min(best, robust, key=lambda choice: choice.projected)
@@ -188,7 +191,7 @@ class Planner:
         return best
 
     def _solve(self, goal: Goal) -> Solution:
-        found = solve(self.problem, goal, self.options.solver)
+        found = self.solver.solve(goal)
         # A bound for these outputs says nothing of a mapping onto others.
         return found if self.problem.quotas is None else certify(self.problem, found.mapping, None)
 
@@ -210,6 +213,7 @@ class Planner:
             claims += [
                 Claim(name="zero_leakage_distortion", value=least, basis="computed", text=text)
             ]
+        claims += [limits.unbounded(problem)] * solution.by_descent
         guarantee = Guarantee(
             leakage=worst.share,
             leakage_bits=worst.bits,

@@ -11,7 +11,6 @@ from hideflow.mechanisms.margin import rounded_up
 from hideflow.mechanisms.planner import AIM, LEAST_TARGET, Choice, Planner
 from hideflow.policy.budget import Budget
 from hideflow.progress import progress
-from hideflow.solve.frontier import Frontier
 from hideflow.table.job import Job
 
 # The points to solve for; their certified gap, as a part of the distortion; and where the first
@@ -33,7 +32,8 @@ def trade_off(job: Job, estimate: Estimate, *, quick: bool) -> Curve:
     for budget, choice in choices(planner, quick=quick):
         solution, strangers = choice.solution, len(planner.problem.secrets)
         share = (solution.leakages / planner.problem.entropies)[:strangers].max()
-        bound = solution.distortion_bound if planner.problem.quotas is None else None
+        certified = planner.problem.quotas is None and not solution.by_descent
+        bound = solution.distortion_bound if certified else None
         computed.append(
             Point(distortion=solution.distortion, exposure=share, budget=budget, bound=bound)
         )
@@ -58,8 +58,8 @@ def choices(planner: Planner, *, quick: bool) -> Iterator[tuple[float | None, Ch
     floor, stated = problem.least_share, Budget() if quick else planner.job.protection.budget
     span = problem.unprotected_share - floor
     if span > 1e-4 or not planner.may_be_untouched:
-        frontier = Frontier(problem, tolerance)
-        latest = planner.assess(frontier.near(floor + lowest * max(span, 0.01)))
+        near = planner.solver.frontier(tolerance)
+        latest = planner.assess(near(floor + lowest * max(span, 0.01)))
         # A run aims no lower than a part of its budget, which rules out the smallest budgets.
         low = latest.projected / AIM + stated.edits
         reachable = planner.share(latest) >= floor + LEAST_TARGET * (low - stated.edits - floor)
@@ -70,10 +70,10 @@ def choices(planner: Planner, *, quick: bool) -> Iterator[tuple[float | None, Ch
             aim = budget - stated.edits
             target = margin.share_for(AIM * aim, latest.extra)
             if quick:  # one try, which is then named by where it landed
-                found = planner.assess(frontier.near(max(target, planner.share(latest))))
+                found = planner.assess(near(max(target, planner.share(latest))))
                 budget = float(rounded_up(found.projected / AIM))
             else:
-                found = planner.search(frontier.near, aim, target, floor)
+                found = planner.search(near, aim, target, floor)
             if found.distortion < 0.99 * latest.distortion:
                 latest = found
                 yield (budget if found.projected + stated.edits <= budget else None), found

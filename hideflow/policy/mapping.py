@@ -16,6 +16,6 @@ class CapRule(Section):
 
 class MappingOptions(Section):
     histograms: bool = True
-    solver: Literal["dual", "cvxpy"] = "dual"
+    solver: Literal["auto", "dual", "descent", "cvxpy"] = "auto"
     known: list[str] = []  # released columns whose true values a recipient already has
     caps: list[CapRule] = []

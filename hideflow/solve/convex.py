@@ -25,10 +25,10 @@ def interior_point(problem: Problem, goal: Goal, max_pairs: int = MAX_PAIRS) -> 
     if inputs * outputs > max_pairs:
         raise InputError(
             f"CVXPY takes at most {int(max_pairs**0.5)} distinct rows, and there are {inputs:,}. "
-            'Use solver = "dual", the default.'
+            'Use solver = "auto", the default.'
         )
     if problem.restricts_outputs or problem.known is not None:
-        raise InputError('Caps, known columns and group sizes need solver = "dual", the default.')
+        raise InputError('Caps, known columns and group sizes need solver = "dual" or "auto".')
     x, y = np.nonzero(distance.input_blocks[:, None] == distance.output_blocks)
     pairs = np.arange(len(x))
     leaving = sparse.csr_array((np.ones(len(x)), (x, pairs)), (inputs, len(x)))
@@ -64,7 +64,7 @@ def interior_point(problem: Problem, goal: Goal, max_pairs: int = MAX_PAIRS) -> 
         except cp.SolverError:
             flow.value = None
     if flow.value is None:
-        raise HideflowError('Clarabel found no solution. Use solver = "dual", the default.')
+        raise HideflowError('Clarabel found no solution. Use solver = "auto", the default.')
 
     mass = np.where(flow.value > 1e-9 * inputs * p_x[x], flow.value, 0)
     mapping = sparse.csr_array((mass / (leaving @ mass)[x], (x, y)), (inputs, outputs))

@@ -1,5 +1,6 @@
 """OPT1: the best trade of I(S;Y) against distortion, when P(S, X) is known."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
@@ -12,24 +13,38 @@ from hideflow.solve.problem import Problem
 from hideflow.solve.solution import Goal, Solution
 
 Method = Literal["dual", "cvxpy"]
-MAX_SYMBOLS = 100_000
-MAX_CELLS = 4_000_000  # symbols times private values
+MAX_SYMBOLS, MAX_DUAL_SYMBOLS = 1_000_000, 100_000
+MAX_CELLS, MAX_DUAL_CELLS = 15_000_000, 4_000_000  # symbols times private values
 
 
 def check_size(symbols: int, values: int) -> None:
-    if symbols > MAX_SYMBOLS:
+    _check(symbols, values, MAX_SYMBOLS, MAX_CELLS, "the limit")
+
+
+def check_dual_size(symbols: int, values: int, cause: str) -> None:
+    _check(symbols, values, MAX_DUAL_SYMBOLS, MAX_DUAL_CELLS, f"the limit {cause}")
+
+
+def fits_dual(symbols: int, values: int) -> bool:
+    return symbols <= MAX_DUAL_SYMBOLS and symbols * values <= MAX_DUAL_CELLS
+
+
+def _check(symbols: int, values: int, most_symbols: int, most_cells: int, limit: str) -> None:
+    if symbols > most_symbols:
         raise InputError(
-            f"There are {symbols:,} distinct rows of released columns, and the limit is "
-            f"{MAX_SYMBOLS:,}. Drop columns, or give numbers and dates fewer bins."
+            f"There are {symbols:,} distinct rows of released columns, and {limit} is "
+            f"{most_symbols:,}. Drop columns, or give numbers and dates fewer bins."
         )
-    if symbols * values > MAX_CELLS:
+    if symbols * values > most_cells:
         raise InputError(
-            f"{symbols:,} distinct rows times {values:,} private values is past the limit of "
-            f"{MAX_CELLS:,}. Drop columns, or give numbers and dates fewer bins."
+            f"{symbols:,} distinct rows times {values:,} private values is too many: {limit} is "
+            f"{most_cells:,}. Drop columns, or give numbers and dates fewer bins."
         )
 
 
-def solve(problem: Problem, goal: Goal, method: Method = "dual") -> Solution:
+def solve(
+    problem: Problem, goal: Goal, method: Method | Callable[[Goal], Solution] = "dual"
+) -> Solution:
     """Meet the goal, and check that the answer does."""
     if goal.share is not None and goal.share < problem.least_share - 1e-12:
         raise InputError(f"No mapping leaks a share below {problem.least_share:.4g}.")
@@ -53,7 +68,10 @@ def solve(problem: Problem, goal: Goal, method: Method = "dual") -> Solution:
         only = certify(problem, problem.nearest, None)
         return replace(only, lower_bound=only.leakage)
     with one_blas_thread():
-        found = anneal(problem, goal) if method == "dual" else interior_point(problem, goal)
+        if callable(method):
+            found = method(goal)
+        else:
+            found = anneal(problem, goal) if method == "dual" else interior_point(problem, goal)
     share = float((found.leakages / problem.entropies).max())
     if not goal.is_met(problem, share - 1e-12, found.distortion):
         raise HideflowError("The solver's answer is over the budget. Try the other solver.")

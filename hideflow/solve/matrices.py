@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from hideflow.arrays import Floats
 from hideflow.errors import InputError
-from hideflow.solve.joint import Method, check_size, solve
+from hideflow.solve.joint import Method, check_dual_size, solve
 from hideflow.solve.problem import Distance, Problem, deterministic
 from hideflow.solve.solution import Goal, Solution
 
@@ -57,7 +57,7 @@ def solve_joint(
     inputs, outputs = (len(costs.inputs),) * 2 if isinstance(costs, Distance) else costs.shape
     if len(joint) != inputs:
         raise InputError("p_xs[x, s] and distance[x, y] must each have a row for each x.")
-    check_size(max(inputs, outputs), joint.shape[1])
+    check_dual_size(max(inputs, outputs), joint.shape[1], "for a certified answer")
     if np.count_nonzero(joint.sum(axis=0)) < 2:
         raise InputError("S is constant in p_xs, so there is nothing to hide.")
     occurs = joint.sum(axis=1) > 0

@@ -86,7 +86,7 @@ class Scanner:
 
 
 @kernel
-def _add_column(
+def add_column(
     total: Singles, partial: Singles, codes: Codes, code: int, weight: float, row: Floats
 ) -> None:
     step, own = np.float32(weight), np.int32(code)
@@ -167,7 +167,7 @@ def _scan(
         for j in range(shared, columns):
             at = offsets[j] + inputs[x, j] * widths[j]
             row = tables[at : at + widths[j]]
-            _add_column(
+            add_column(
                 partial[j + 1, :span],
                 partial[j],
                 outputs[j, low:high],

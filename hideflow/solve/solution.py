@@ -45,6 +45,7 @@ class Solution:
     distortion: float
     distortion_bound: float
     leakages: Floats
+    by_descent: bool = False  # the bounds are then only the trivial ones
 
     @property
     def gap(self) -> float:
