@@ -9,6 +9,7 @@ from pathlib import Path
 from prefect import flow
 
 from hideflow.errors import BlockedError
+from hideflow.flows.cluster import chosen_cluster
 from hideflow.gate import Attempt, Decision, seek
 from hideflow.guarantee import Guarantee
 from hideflow.ledger.terms import with_edges
@@ -50,7 +51,9 @@ from hideflow.workspace import Ref, Workspace
 def release_flow(policy_file: Path, workspace_folder: Path, draft: bool = False) -> RunResult:
     """Prefect stores a flow's parameters, so these are paths: a policy can quote cells."""
     with recording(Workspace(workspace_folder), announce) as run, tracking_cache_hits() as cached:
-        result, record = _run(run, load_policy(policy_file), policy_file, draft)
+        policy = load_policy(policy_file)
+        with chosen_cluster(run.workspace):
+            result, record = _run(run, policy, policy_file, draft)
         entry = record_end(run, result, record)
         with suppress(OSError):  # The run is done, and the next one prunes what this could not.
             prune(run.trail)

@@ -5,6 +5,7 @@ from pathlib import Path
 from prefect import flow
 from pydantic import BaseModel
 
+from hideflow.flows.cluster import chosen_cluster
 from hideflow.flows.release import build
 from hideflow.tasks.history import earlier_in, reconcile
 from hideflow.tasks.reference import ARTIFACT, with_stored
@@ -23,7 +24,11 @@ class Rebuilt(BaseModel):
 @discreet
 def reproduce_flow(workspace_folder: Path, number: int) -> Rebuilt:
     trail = Trail(Workspace(workspace_folder))
-    with trail.waiting(), trail.workspace.with_empty_store() as workspace:
+    with (
+        trail.waiting(),
+        trail.workspace.with_empty_store() as workspace,
+        chosen_cluster(workspace),
+    ):
         entry, rebuilt = trail.entry(number), Rebuilt(sha256={})
         snapshot = workspace.store.put_file(workspace.root / str(entry.artifact("snapshot").path))
         policy = stored_policy(workspace, entry)
