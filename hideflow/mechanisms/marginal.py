@@ -124,7 +124,7 @@ def _solve_among(
     found = solve_tuples(p_x[used], among, goal, histograms=histograms)
     placed, own = deterministic(used, len(p_x)), found.mapping
     direct = sparse.csr_array(placed.T @ own.direct @ placed).sorted_indices()
-    return replace(found, mapping=Channel(direct, placed.T @ own.pool))
+    return replace(found, mapping=Channel(direct, np.asarray(own.pool @ placed)))
 
 
 def _arrival(job: Job) -> Iterator[Check]:
