@@ -103,7 +103,7 @@ def _obstacles(name: Name, protection: Protection, cells: pa.Table) -> Iterator[
             f"cannot keep {protection.keep[0]!r} unchanged, which could give a secret away whole: "
             "move it to public or drop"
         )
-    if name != "joint" and protection.mapping.solver == "cvxpy":
+    if name != "joint" and protection.mapping.solver in ("descent", "cvxpy"):
         yield "has solvers of its own: remove [mapping] solver"
     if name != "joint" or reference:
         yield from (
