@@ -21,6 +21,7 @@ def held(workspace: Workspace, kind: str, key: object, make: Callable[[], Value]
     if kind not in values or values[kind][0] != key:
         forget(workspace, kind)
         values[kind] = key, make()
+    pa.default_memory_pool().release_unused()
     return cast(Value, values[kind][1])
 
 

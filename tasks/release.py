@@ -31,6 +31,8 @@ def release(workspace: Workspace, inputs: Inputs, solved: Solved, policy: Policy
     with workspace.scratch() as folder:
         file, ledger = folder / f"release.{policy.format}", folder / "records.ledger"
         write_ledger(list_records(job, cells, drawn), terms, ledger)
+        job.noise.lighten()
+        del drawn
         write_shipped(in_keyed_order(job, cells), file, policy)
         return Candidate(
             mapping=solved.mapping,

@@ -40,7 +40,7 @@ def gather(job: Job, shown: pa.Table, mapping: SparseMatrix, *, sampled: bool = 
     del codes
     outputs, whole = drawn_symbols(job.table, forms, form_of, mapping, job.past), None
     if sampled and (chosen := choose(job)):
-        whole, rows = Whole(job, chosen, forms, form_of), chosen.rows
+        whole, rows = Whole(job, chosen, forms, form_of.astype(np.int32)), chosen.rows
         job, shown, form_of, outputs = (
             job.of_rows(rows),
             shown.take(rows),

@@ -140,7 +140,8 @@ class Whole:
 
     @cached_property
     def folds(self) -> Ints:
-        return _folds_by(self.job.table.persons, self.job.noise.uniforms("folds"))
+        folds = _folds_by(self.job.table.persons, self.job.noise.uniforms("folds"))
+        return np.asarray(folds.astype(np.int8))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from hideflow.arrays import Floats, Ints, SparseMatrix
 from hideflow.estimate.calibration import Calibration, calibrate
+from hideflow.sources.coded import Indices
 from hideflow.table.encoded import Encoded
 from hideflow.table.tally import count_pairs, first_rows
 
@@ -23,7 +24,7 @@ class Sample:
     folds: Ints
 
     def counts(self, fold: int, *, inside: bool) -> Floats:
-        return np.array(self._tally[fold] if inside else self._total - self._tally[fold])
+        return (self._tally[fold] if inside else self._total - self._tally[fold]).astype(float)
 
     def of_rows(self, rows: Ints) -> "Sample":
         return Sample(self.design, self.symbols[rows], self.labels[rows], self.folds[rows])
@@ -31,20 +32,20 @@ class Sample:
     def weighing(self, parts: list[Floats]) -> Calibration:
         """Of models' logits by fold, symbol and label, from the rows that each never saw."""
         folds, symbols, labels = cells = np.nonzero(self._tally)
-        return calibrate([part[folds, symbols] for part in parts], labels, self._tally[cells])
+        held_out = [part[folds, symbols] for part in parts]
+        return calibrate(held_out, labels, self._tally[cells].astype(float))
 
     @cached_property
-    def _tally(self) -> Floats:
+    def _tally(self) -> Indices:
         """Rows by fold, symbol and label."""
         symbols, labels = self.design.shape[0], int(self.labels.max()) + 1
         places = self.folds * np.int64(symbols) + self.symbols
-        return count_pairs(places, self.labels, (FOLDS * symbols, labels)).reshape(
-            FOLDS, -1, labels
-        )
+        counts = count_pairs(places, self.labels, (FOLDS * symbols, labels))
+        return counts.astype(np.int32).reshape(FOLDS, symbols, labels)
 
     @cached_property
-    def _total(self) -> Floats:
-        return np.asarray(self._tally.sum(axis=0))
+    def _total(self) -> Indices:
+        return np.asarray(self._tally.sum(axis=0, dtype=np.int32))
 
     def held_out(self, by_fold: Floats) -> Floats:
         """For each row, what the model that never saw it says."""

@@ -5,8 +5,8 @@ import pyarrow as pa
 from hideflow.errors import InputError
 from hideflow.policy.protection import Protection
 
-MAX_ROWS = 20_000_000
-MAX_CELLS = 200_000_000
+MAX_ROWS = 12_000_000
+MAX_CELLS = 120_000_000
 # Where every row is attacked, or is worked on as text:
 MAX_ROW_CELLS = 13_000_000  # rows times private values, which each attacker holds in memory
 MAX_PLAIN_CELLS = 50_000_000

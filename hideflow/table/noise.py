@@ -39,6 +39,10 @@ class Noise:
     def by_cells(self) -> Bytes:
         return self._tokens_of(sorted([*self._protection.public, *self._protection.keep]))
 
+    def lighten(self) -> None:
+        """Frees what only a ledger needs. It is made again if it is asked for."""
+        vars(self).pop("by_cells", None)
+
     def digests(self, name: str) -> Bytes:
         return keyed_digests([self._cells[name]], self._key)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from hideflow.arrays import Floats, Ints
-from hideflow.sources.coded import Indices
+from hideflow.sources.coded import Indices, batches
 
 DENSE_KEYS = 1 << 12  # up to this many, or twice the rows, a table of all keys beats a sort
+CACHED_KEYS = 1 << 18  # and up to this many distinct ones, a search beats sorting the rows
 
 
 def distinct_rows(codes: Indices) -> tuple[Ints, Ints]:
@@ -42,7 +43,8 @@ def number_rows(columns: Iterable[Indices], rows: int) -> Ints:
 def first_rows(codes: Indices, size: int | None = None) -> Ints:
     """The first row that has each code; where none has, the number of rows."""
     first = np.full(int(codes.max(initial=-1)) + 1 if size is None else size, len(codes))
-    np.minimum.at(first, codes, np.arange(len(codes)))
+    for rows in batches(len(codes)):
+        np.minimum.at(first, codes[rows], np.arange(rows.start, rows.stop))
     return first
 
 
@@ -53,11 +55,20 @@ def count_pairs(rows: Indices, columns: Indices, shape: tuple[int, int]) -> Floa
 
 
 def _ranks(keys: Ints, span: int, dense: int) -> tuple[Ints, int]:
+    """Which replace the keys, and how many there are."""
     if span > dense:
-        distinct, ranks = np.unique(keys, return_inverse=True)
-        return ranks, len(distinct)
+        ordered = np.sort(keys)
+        distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+        del ordered
+        if len(distinct) > CACHED_KEYS:
+            return np.unique(keys, return_inverse=True)[1], len(distinct)
+        for rows in batches(len(keys)):
+            keys[rows] = np.searchsorted(distinct, keys[rows])
+        return keys, len(distinct)
     used = np.zeros(span, bool)
     used[keys] = True
     below = np.cumsum(used, dtype=np.int32)
     below -= 1
-    return below[keys].astype(np.int64), int(below[-1]) + 1
+    for rows in batches(len(keys)):
+        keys[rows] = below[keys[rows]]
+    return keys, int(below[-1]) + 1
