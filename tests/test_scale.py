@@ -120,9 +120,18 @@ def test_a_tuple_that_is_rare_in_the_sample_is_still_learned_from_the_table():
     job = job_of(columns | {"secret": lookup[tuple(codes)]})
     found = audit(job, *copied(job))
     shares = {f.attacker: f.released.share for f in found.findings}
-    assert shares["table of counts"].high < 0.25
+    assert len(sampling.choose(job).rows) < lookup.size / 4
     assert shares["table of counts, from every row"].low > 0.9
     assert shares["model of the original, with the mapping"].low > 0.9
+
+
+def test_ids_that_tell_are_still_attacked_in_a_sample(monkeypatch):
+    monkeypatch.setattr(sampling, "CLUED_ROWS", 3000)
+    columns = coins(30_000)
+    ids = (columns["secret"] * 10**6 + np.arange(30_000)).astype(str)
+    job = job_of(columns | {"person": ids}, id="person", release_id=True)
+    assert sampling.audited_rows(job) == 3000
+    assert decide(audit(job, *copied(job)), BUDGET).verdict == "fail"
 
 
 def test_intervals_are_the_samples_and_no_leak_is_made_up():

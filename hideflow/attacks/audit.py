@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import SparseMatrix
-from hideflow.attacks import acquaintance, everyone, insider, labelled, population
+from hideflow.attacks import acquaintance, everyone, insider, population
 from hideflow.attacks.denoising import denoise
 from hideflow.attacks.evidence import Attack, Evidence, Whole
 from hideflow.attacks.inspection import drawn_symbols, measure_cost, read_codes
@@ -18,7 +19,6 @@ from hideflow.table.sampling import choose
 from hideflow.table.tally import distinct_rows
 
 ATTACKS: list[Attack] = [
-    labelled.attack,
     everyone.attack,
     population.attack,
     acquaintance.attack,
@@ -40,7 +40,8 @@ def gather(job: Job, shown: pa.Table, mapping: SparseMatrix, *, sampled: bool = 
     del codes
     outputs, whole = drawn_symbols(job.table, forms, form_of, mapping, job.past), None
     if sampled and (chosen := choose(job)):
-        whole, rows = Whole(job, chosen, forms, form_of.astype(np.int32)), chosen.rows
+        whole = Whole(job, chosen, forms, form_of.astype(np.int32), outputs.astype(np.int32))
+        rows = chosen.rows
         job, shown, form_of, outputs = (
             job.of_rows(rows),
             shown.take(rows),
@@ -78,7 +79,7 @@ def _sample(whole: Whole) -> Exhibit:
             "counted for the distortion and for singling out.",
             "Attackers were scored on a sample of whole people that the secret key chose. Their "
             "intervals, and the sizes of the most exposed groups, are those of the sample. The "
-            "models of the original, and the attackers marked so, learned from every row.",
+            "attackers who need only counts of tuples learned from every row.",
         ],
         header=["", "In the file", "Scored"],
         rows=[[name, f"{rows:,}", f"{scored:,}"] for name, (rows, scored) in counts.items()],

@@ -1,4 +1,4 @@
-"""Where a sample is scored, the attacker still learns from every released row.
+"""Where a sample is scored, the attacker with labelled rows still learns from every row.
 
 A tuple that is rare in the sample may be common in the table. These models need only the counts
 of each tuple and label, so they cost the same however many rows there are.
@@ -9,28 +9,47 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from hideflow.attacks.evidence import Evidence, Guess, Learner
+from hideflow.arrays import Ints
+from hideflow.attacks import labelled
+from hideflow.attacks.evidence import Evidence, Guess, Learner, Whole
+from hideflow.attacks.pairs import with_pairs
 from hideflow.attacks.view import View
 from hideflow.estimate.sample import Sample
 from hideflow.solve.problem import deterministic
+from hideflow.table.sampling import has_clues
 from hideflow.table.tally import distinct_among
 
 
 def attack(evidence: Evidence) -> Iterator[Guess]:
-    if (whole := evidence.whole) is None:
-        return
-    table, batches = whole.job.table, whole.job.past.batches
+    whole = evidence.whole
+    if whole is None or has_clues(whole.job):  # which counts cannot hold
+        yield from labelled.attack(evidence)
+    if whole is not None:
+        for guess in _from_counts(evidence, whole):
+            yield Guess(f"{guess.attacker}, from every row", guess.on_release, guess.on_original)
+
+
+def _from_counts(evidence: Evidence, whole: Whole) -> Iterator[Guess]:
+    table, before = whole.job.table, evidence.population
     # A recipient can tell in which release a row first appeared.
-    kinds, symbols = distinct_among([whole.form_of, batches])
+    kinds, symbols = distinct_among([whole.form_of, whole.job.past.batches])
     design = View(table.released, whole.forms).design(table.labels)[kinds[:, 0]]
     if np.ptp(kinds[:, 1]):
         design = sparse.csr_array(sparse.hstack([design, deterministic(kinds[:, 1])], format="csr"))
-    rows = Sample(design, symbols, table.labels, whole.folds)
-    after, before = Learner(rows.of_rows(whole.chosen.rows), rows), evidence.population
+
+    def learner(folds: Ints) -> Learner:
+        rows = Sample(design, symbols, table.labels, folds)
+        return Learner(rows.of_rows(whole.chosen.rows), rows)
+
+    after = learner(whole.folds)
     released, original = after.sample.held_out, before.sample.held_out
-    for name, on_release, on_original in (
-        ("logistic regression", after.linear, before.linear),
-        ("boosted trees", after.boosted, before.boosted),
-        ("table of counts", after.counted, before.counted),
-    ):
-        yield Guess(f"{name}, from every row", released(on_release), original(on_original))
+    yield Guess("logistic regression", released(after.linear), original(before.linear))
+    yield Guess("boosted trees", released(after.boosted), original(before.boosted))
+    yield Guess("table of counts", released(after.counted), original(before.counted))
+    sides = (evidence.release, after), (evidence.original, before)
+    paired = [with_pairs(evidence.table, view, learned) for view, learned in sides]
+    yield Guess("boosted trees, with every pair of columns", paired[0], paired[1])
+    if table.person_ids is None:
+        after = learner(whole.folds_by(whole.form_of))
+        by_tuple = after.sample.held_out(after.boosted)
+        yield Guess("boosted trees, folds by tuple", by_tuple, original(before.boosted))

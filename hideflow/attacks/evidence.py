@@ -137,11 +137,14 @@ class Whole:
     chosen: Chosen
     forms: Ints  # the file's distinct rows of codes, sorted
     form_of: Ints  # for each source row
+    outputs: Ints
 
     @cached_property
     def folds(self) -> Ints:
-        folds = _folds_by(self.job.table.persons, self.job.noise.uniforms("folds"))
-        return np.asarray(folds.astype(np.int8))
+        return self.folds_by(self.job.table.persons)
+
+    def folds_by(self, groups: Ints) -> Ints:
+        return np.asarray(_folds_by(groups, self.job.noise.uniforms("folds")).astype(np.int8))
 
 
 @dataclass(frozen=True)
@@ -192,7 +195,9 @@ def _folds_by(groups: Ints, lots: Floats) -> Ints:
     least = np.ones(groups.max() + 1)
     np.minimum.at(least, groups, lots)
     least *= 2**53
-    return np.asarray((least.astype(np.int64) % FOLDS)[groups])
+    folds = least.astype(np.int64)
+    folds %= FOLDS
+    return np.asarray(folds[groups])
 
 
 Attack = Callable[[Evidence], Iterator[Guess]]

@@ -12,26 +12,33 @@ from scipy.special import softmax
 from hideflow.attacks.evidence import TREE_DEPTH, Evidence, Guess
 from hideflow.estimate.sample import FOLDS, Sample
 from hideflow.estimate.trees import boost
+from hideflow.table.limits import MAX_ROW_CELLS
 from hideflow.table.tally import distinct_among
 
 COMPARED_LABELS = 6
 
 
 def attack(evidence: Evidence) -> Iterator[Guess]:
-    table = evidence.table
+    table, scored = evidence.table, np.arange(evidence.table.rows)
     # Rows that agree in these have the same clues, so the trees see each kind once.
     kinds, kind_of = distinct_among([table.symbols, evidence.outputs, evidence.folds])
+    if whole := evidence.whole:
+        found = distinct_among([whole.job.table.symbols, whole.outputs, whole.folds])
+        if len(found[0]) * table.counts.shape[1] <= MAX_ROW_CELLS:
+            table, scored, (kinds, kind_of) = whole.job.table, whole.chosen.rows, found
     symbols, outputs, folds = kinds.T
     before, after = (evidence.population.counted[folds, tuples] for tuples in (symbols, outputs))
     commonest = np.argsort(-table.counts.sum(axis=0), kind="stable")[:COMPARED_LABELS]
     changed = table.tuples[symbols] != table.tuples[outputs]
     clues = [before[:, commonest], (after - before)[:, commonest], changed]
-    sample = Sample(sparse.csr_array(np.hstack(clues)), kind_of, table.labels, evidence.folds)
+    design = sparse.csr_array(np.hstack(clues, dtype=np.float32))
+    sample = Sample(design, kind_of, table.labels, folds.astype(np.int8)[kind_of])
     base = np.log(np.maximum(before, 1e-12))
     added = boost(sample, np.broadcast_to(base, (FOLDS, *base.shape)), TREE_DEPTH)
+    kind_of = kind_of[scored]
     yield Guess(
         "knows all columns",
-        softmax(base[kind_of] + sample.held_out(added), axis=1),
+        softmax(base[kind_of] + sample.of_rows(scored).held_out(added), axis=1),
         before[kind_of],
         known=[column.name for column in table.released],
         from_known=before[kind_of],

@@ -1,12 +1,13 @@
 """Drawing from a mapping among the table's own tuples."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Floats, Ints, SparseMatrix
-from hideflow.compiled import kernel
+from hideflow.compiled import kernel, spread
 from hideflow.mechanisms.interface import Drawn
 from hideflow.sources.coded import batches
 from hideflow.table.job import Job
@@ -41,13 +42,19 @@ def _rendered(job: Job, codes: Iterable[Ints]) -> pa.Table:
 def pick_outputs(mapping: SparseMatrix, symbols: Ints, uniforms: Floats) -> Ints:
     """Invert each row's cumulative distribution."""
     cumulative = np.concatenate([[0], np.cumsum(mapping.data)])
-    starts, own = np.asarray(mapping.indptr, np.int64), np.asarray(symbols, np.int64)
-    edges = np.empty(len(own), np.int64)
-    for rows in batches(len(own)):
-        first, last = starts[own[rows]], starts[own[rows] + 1]
-        levels = cumulative[first] + uniforms[rows] * (cumulative[last] - cumulative[first])
-        edges[rows] = mapping.indices[_edges_at(levels, cumulative, first, last)]
-    return edges
+    pick = partial(_picked, cumulative, np.asarray(mapping.indptr, np.int64))
+    parts, outputs = list(batches(len(symbols))), np.empty(len(symbols), np.int64)
+    picked = spread(pick, ((symbols[rows], uniforms[rows]) for rows in parts))
+    for rows, edges in zip(parts, picked, strict=True):
+        outputs[rows] = mapping.indices[edges]
+    return outputs
+
+
+def _picked(cumulative: Floats, starts: Ints, partition: tuple[Ints, Floats]) -> Ints:
+    symbols, uniforms = partition
+    first, last = starts[symbols], starts[symbols + 1]
+    levels = cumulative[first] + uniforms * (cumulative[last] - cumulative[first])
+    return _edges_at(levels, cumulative, first, last)
 
 
 @kernel

@@ -47,6 +47,12 @@ def audited_rows(job: Job) -> int:
     return round(int(new.sum()) * _rate(job, new))
 
 
+def has_clues(job: Job) -> bool:
+    """Whether a recipient has more of a row than its tuple and the release that first showed it."""
+    shown = {job.protection.release_id, job.past.release_id}
+    return bool(job.past.held or True in shown or (any(shown) and job.protection.person))
+
+
 def lots_by_person(table: Encoded, lots: Floats) -> Floats:
     return lots if table.person_ids is None else lots[first_rows(table.persons)][table.persons]
 
@@ -67,16 +73,14 @@ def _rate(job: Job, rows: Flags) -> float:
         return 1.0
     if not scales(job.protection, job.cells.column_names):
         return 1.0
-    table, past, protection = job.table, job.past, job.protection
-    shown = {protection.release_id, past.release_id}
-    clued = past.held or True in shown or (any(shown) and protection.person)
+    table = job.table
     by_label, people = np.bincount(table.labels[rows], minlength=table.counts.shape[1]), count
     if table.person_ids is not None:
         people = count**2 // int(np.square(np.bincount(table.persons[rows])).sum())
     by_secret = (by_label @ secret.merge for secret in table.all_secrets)
     telling = min((counts.sum() - counts.max() for counts in by_secret), default=count)
     wanted = max(
-        (CLUED_ROWS if clued else SAMPLED_ROWS) / count,
+        (CLUED_ROWS if has_clues(job) else SAMPLED_ROWS) / count,
         TELLING_ROWS / max(telling, 1),
         ENOUGH_PEOPLE / people,
     )

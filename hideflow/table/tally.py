@@ -8,7 +8,7 @@ from hideflow.arrays import Floats, Ints
 from hideflow.sources.coded import Indices, batches
 
 DENSE_KEYS = 1 << 12  # up to this many, or twice the rows, a table of all keys beats a sort
-CACHED_KEYS = 1 << 18  # and up to this many distinct ones, a search beats sorting the rows
+CACHED_KEYS = 1 << 20  # and up to this many distinct ones, a search beats sorting the rows
 
 
 def distinct_rows(codes: Indices) -> tuple[Ints, Ints]:
