@@ -11,6 +11,7 @@ from hideflow.errors import InputError
 from hideflow.foreign.rules import audit_rules
 from hideflow.foreign.tables import Roles, audit_table
 from hideflow.foreign.verdict import Audited, Limits, conclude
+from hideflow.guarantee import Check
 from hideflow.policy.file import Policy, load_policy
 from hideflow.policy.location import refuse_address
 from hideflow.policy.parsing import parse
@@ -56,12 +57,31 @@ def audit_files(
         before = _respelt(read_table(original, options), options, marks_are_missing=True)
         after = _respelt(read_table(released, theirs), theirs, marks_are_missing=False)
         examined = audit_table(before, after, roles, sections | {"isolation": stated.isolation})
+    if policy:
+        examined.audit.checks += _unchecked(policy)
     audited = conclude(examined, stated)
     page = audit_page(
         released.name, audited.audit, audited.decision, examined.notes, examined.job, examined.shown
     )
     durable.write(report, page.encode())
     return audited
+
+
+def _unchecked(policy: Policy) -> list[Check]:
+    """A limit that only a run can check must not pass in silence."""
+    limits = {
+        "budget.correlation": policy.budget.correlation is not None,
+        "mapping.caps": policy.mapping.caps,
+        "mapping.known": policy.mapping.known,
+        "[funnel]": policy.funnel.least_bits(1),
+        "[patterns]": policy.patterns,
+    }
+    reason = "Only a run can check the policy's {}. Remove it to audit the rest."
+    return [
+        Check(name=key, verdict="inconclusive", reason=reason.format(key))
+        for key, stated in limits.items()
+        if stated
+    ]
 
 
 def _only_rules(policy: Policy, stated: Limits) -> Policy:

@@ -10,7 +10,6 @@ from hideflow.errors import InputError
 from hideflow.estimate.pairs import Splits
 from hideflow.sources.values import as_text
 from hideflow.table.column import Column
-from hideflow.table.encoded import Encoded
 
 BEYOND_CHANCE = 6.0  # standard errors
 RAREST = 5.0  # the score of an answer that 4% of rows give; rarer ones are far from normal
@@ -43,21 +42,37 @@ def _ids(table: pa.Table, name: str, side: str) -> pa.Array:
     return ids
 
 
-def seems_shuffled(table: Encoded, shown: pa.Table) -> bool:
-    """No released column goes with the original's, and yet the release is not mere noise.
+def seems_shuffled(columns: list[Column], shown: pa.Table, *, by_id: bool) -> bool:
+    """Released columns do not go with the original's, and yet they are not mere noise.
 
-    Attackers learn nothing from rows that are wrongly matched, so such an audit would pass.
+    Attackers learn nothing from rows that are wrongly matched, so such an audit would pass. By
+    position, a column that does match proves nothing: it may number the rows, or sort them.
     """
-    read = [as_read(column, shown[column.name].combine_chunks()) for column in table.released]
-    (before, _), (after, owners) = _answers(table.released), _answers(read)
-    if (_scores(before, after) > BEYOND_CHANCE).any():
+    if not columns:
         return False
-    dependent = _scores(after, after)[owners[:, None] != owners] > BEYOND_CHANCE
-    same_values = (
-        column.size > 1 and as_text(column.cells).sort().equals(as_text(other.cells).sort())
-        for column, other in zip(table.released, read, strict=True)
+    read = [as_read(column, shown[column.name].combine_chunks()) for column in columns]
+    (before, _), (after, owners) = _answers(columns), _answers(read)
+    matched = np.unique(owners[(_scores(before, after) > BEYOND_CHANCE).any(axis=0)])
+    if by_id and len(matched):
+        return False
+    loose = ~np.isin(owners, matched)
+    apart = owners[loose, None] != owners[loose]
+    dependent = _scores(after[:, loose], after[:, loose])[apart] > BEYOND_CHANCE
+    moved = [
+        j for j in range(len(columns)) if j not in matched and _is_moved([columns[j]], [read[j]])
+    ]
+    return bool(dependent.any() or moved) or (not by_id and _is_moved(columns, read))
+
+
+def _is_moved(original: list[Column], released: list[Column]) -> bool:
+    """The same rows, in another order."""
+    ours, theirs = (
+        pa.table({column.name: as_text(column.cells) for column in side})
+        for side in (original, released)
     )
-    return bool(dependent.any()) or any(same_values)
+    keys = [(pc.field(j), "ascending") for j in range(len(original))]
+    order = [pc.sort_indices(side, keys) for side in (ours, theirs)]
+    return not ours.equals(theirs) and ours.take(order[0]).equals(theirs.take(order[1]))
 
 
 def _answers(columns: list[Column]) -> tuple[Floats, Ints]:

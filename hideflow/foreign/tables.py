@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Ints
-from hideflow.attacks import denoising, outside
+from hideflow.attacks import codes, outside
 from hideflow.attacks.inspection import measure_cost
 from hideflow.attacks.judging import judge
 from hideflow.attacks.results import Audit
 from hideflow.errors import InputError
 from hideflow.foreign.matching import match, seems_shuffled
+from hideflow.foreign.numbers import recover
 from hideflow.guarantee import Check
 from hideflow.mechanisms.review import completed
 from hideflow.policy.parsing import nearest, parse
@@ -25,7 +26,7 @@ from hideflow.table.job import Job
 KEY = bytes(32)  # it only deals the folds, so that an audit repeats
 AS_RELEASED = "{} (as released)"
 SHUFFLED = (
-    "No released column goes with its original, so the rows seem to be in another order, and "
+    "Released columns do not go with their originals, so the rows seem to be in another order, and "
     "the attackers' figures mean nothing. Match the rows by an id."
 )
 
@@ -65,10 +66,16 @@ def audit_table(
         )
     identified = {roles.id, roles.person} & {*aligned.column_names}
     protection = _protection(cells, shown, roles, sections, release_id=bool(identified))
-    return _attack(Job.first(cells, protection, KEY), shown, places, notes)
+    own = [
+        name
+        for name in shown.column_names
+        if name not in {*aligned.column_names} - {*original.column_names}
+    ]
+    return _attack(Job.first(cells, protection, KEY), shown, places, own, notes)
 
 
-def _attack(job: Job, shown: pa.Table, places: Ints, notes: list[str]) -> Examined:
+def _attack(job: Job, shown: pa.Table, places: Ints, own: list[str], notes: list[str]) -> Examined:
+    """`own` names the released columns that the original has too."""
     present = places >= 0
     inside = job
     if not present.all():  # with the whole table's bins
@@ -78,14 +85,16 @@ def _attack(job: Job, shown: pa.Table, places: Ints, notes: list[str]) -> Examin
         narrowed = job.protection.model_copy(update={"private": [], "columns": rules})
         inside = Job.first(job.cells.filter(present), narrowed, KEY)
     seen = shown.filter(present)
-    recovered, denoised = denoising.denoise(inside.table, seen)
+    recovered, denoised = recover(inside.table, seen)
     filtered = None
     if denoised is not None:
         filtered = np.full((len(present), denoised.shape[1]), np.nan)
         filtered[present] = denoised
     # The released rows are judged by themselves, as a later release's new rows are.
     past = replace(job.past, new=present, batches=present.astype(np.int64))
-    guesses = outside.guesses(replace(job, past=past), shown, filtered=filtered, places=places)
+    guesses = outside.guesses(
+        replace(job, past=past), shown, filtered=filtered, places=places, more=[codes.attack]
+    )
     cost = measure_cost(inside.table, outside.locate(inside.table, seen))
     audit = judge(guesses, job.table, past, cost)
     scope = "all" if present.all() else "new"
@@ -93,7 +102,9 @@ def _attack(job: Job, shown: pa.Table, places: Ints, notes: list[str]) -> Examin
         f.model_copy(update={"rows": "all"}) for f in audit.findings if f.rows == scope
     ]
     audit.reconstruction = recovered
-    if seems_shuffled(inside.table, seen):
+    if seems_shuffled(
+        [c for c in inside.table.released if c.name in own], seen, by_id=bool(job.protection.id)
+    ):
         audit.checks.append(Check(name="matching", verdict="inconclusive", reason=SHUFFLED))
     return Examined(completed(audit, inside, seen), notes, inside, seen)
 

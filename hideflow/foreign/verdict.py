@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from hideflow.attacks import recovery
 from hideflow.attacks.results import Audit
 from hideflow.errors import InputError
 from hideflow.foreign.tables import Examined
 from hideflow.gate import Decision, decide
-from hideflow.guarantee import Check, Verdict
 from hideflow.policy.budget import Budget
 from hideflow.policy.isolation import Isolation
 from hideflow.policy.section import Share
@@ -40,21 +40,9 @@ class Audited:
 def conclude(examined: Examined, limits: Limits) -> Audited:
     audit, budget = examined.audit, Budget(leakage=limits.leakage, distortion=limits.distortion)
     if limits.reconstruction is not None:
-        audit.checks.append(_recovery(audit, limits.reconstruction))
+        if audit.reconstruction is None:
+            raise InputError("A reconstruction limit needs a released column of numbers.")
+        audit.checks += recovery.checks(audit.reconstruction, limits.reconstruction)
     decision = decide(audit, budget) if audit.checks or not budget.is_empty else None
     notes = [*examined.notes, ""] if examined.notes else []
     return Audited(audit, decision, [*notes, *summarize_audit(audit, decision)])
-
-
-def _recovery(audit: Audit, least: float) -> Check:
-    if audit.reconstruction is None:
-        raise InputError("A reconstruction limit needs a released column of numbers.")
-    error = audit.reconstruction.error
-    verdict: Verdict = "fail" if error.high < least else "inconclusive"
-    return Check(
-        name="reconstruction",
-        verdict="pass" if error.low >= least else verdict,
-        reason=f"The strongest attacker recovers the numbers with an error of {error.value:.3f} "
-        f"(measured, 95% interval {error.low:.3f} to {error.high:.3f}), and the least allowed is "
-        f"{least:g}.",
-    )

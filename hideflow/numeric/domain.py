@@ -29,7 +29,7 @@ class Domain:
         if high is None:
             high = _ceiling(values, persons, decimals)
         low, high = -_round_down(-low, -decimals), _round_down(high, -decimals)
-        heaping = _heaping(values)
+        heaping = max(_heaping(values), _lattice(values, decimals))
         return cls(min(low, high), high, decimals, heaping * (heaping > 1.5 * 10.0**-decimals))
 
     def snap(self, values: Floats, uniforms: Floats) -> Floats:
@@ -72,6 +72,18 @@ def _round_down(value: float, power: int) -> float:
     """To a multiple of 10 ** power."""
     steps = int(np.floor(round(value / 10.0**power, 6)))
     return float(f"{steps}e{power}")
+
+
+def _lattice(values: Floats, decimals: int) -> float:
+    """The largest round step that most distinct values are multiples of, even if none repeats."""
+    units = np.unique((values * 10.0**decimals).round())
+    steps = np.outer(10.0 ** np.arange(FLOAT_DIGITS), [5, 10]).ravel()
+    found = 0.0
+    for step in steps if len(units) >= CROWD else ():
+        if (units % step == 0).mean() <= 0.5:
+            break
+        found = step
+    return found / 10.0**decimals
 
 
 def _heaping(values: Floats) -> float:

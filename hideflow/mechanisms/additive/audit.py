@@ -1,19 +1,17 @@
 """The audit of a noisy release: first recover the numbers, then infer from all that is seen."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Floats
-from hideflow.attacks import labelled, outside
+from hideflow.attacks import codes, labelled, outside, recovery
 from hideflow.attacks.evidence import Guess, Sight
 from hideflow.attacks.judging import judge
 from hideflow.attacks.pairs import with_pairs
 from hideflow.attacks.reconstruction import Reconstruction, attack
 from hideflow.attacks.results import Audit, Cost, Finding
-from hideflow.guarantee import Check, Verdict
 from hideflow.mechanisms.additive.columns import Numbers
 from hideflow.mechanisms.additive.cost import column_exhibit, measure_cost
 from hideflow.mechanisms.additive.side import side_features
@@ -22,8 +20,6 @@ from hideflow.numeric.moments import filled
 from hideflow.solve.problem import deterministic
 from hideflow.sources.values import try_numbers
 from hideflow.table.job import Job
-
-COLUMN_PART = 0.5  # of the stated error, which no single column may fall under
 
 
 class Auditor:
@@ -54,6 +50,8 @@ class Auditor:
         learner = labelled.learner(sight, view, labelled.context_of(sight), by_tuple=False)
         chances = [learner.sample.held_out(each) for each in (learner.linear, learner.counted)]
         chances.append(with_pairs(self.job.table, view, learner))
+        by_code = codes.chances(sight, view), codes.looked_up(sight, view)
+        chances += [each for each in by_code if each is not None]
         guesses = [Guess("rehearsal", each, each) for each in chances]
         nothing = Cost(distortion=0, cells_changed=0, rows_changed=0, columns=[])
         return judge(guesses, self.job.table, self.job.past, nothing).findings
@@ -77,36 +75,11 @@ class Auditor:
 def audit(job: Job, shown: pa.Table, noise: Floats) -> Audit:
     numbers = Numbers.of(job.table)
     found, filtered = Auditor(job, numbers).reconstruct(shown, noise)
-    result = outside.audit(job, shown, filtered=filtered)
+    result = outside.audit(job, shown, filtered=filtered, more=[codes.attack])
     result.cost = measure_cost(job, numbers, shown)
     result.reconstruction = found[0]
     result.exhibits.append(column_exhibit(numbers, shown, found[0].columns))
     if least := job.protection.noise.reconstruction:
         for each, rows in zip(found, ("", " in the new rows"), strict=False):
-            result.checks += _checks(each, least, rows)
+            result.checks += recovery.checks(each, least, rows)
     return result
-
-
-def _checks(found: Reconstruction, least: float, rows: str) -> Iterator[Check]:
-    error = found.error
-    verdict: Verdict = (
-        "pass" if error.low >= least else "fail" if error.high < least else "inconclusive"
-    )
-    relation = {"pass": "at least", "fail": "under", "inconclusive": "perhaps under"}[verdict]
-    yield Check(
-        name="reconstruction",
-        verdict=verdict,
-        reason=f"The strongest filter ({found.strongest.attacker}) is left with an error of "
-        f"{error.value:.3f}{rows} (measured, 95% interval {error.low:.3f} to {error.high:.3f}), "
-        f"{relation} the {least:g} that is asked.",
-        tighten=None if verdict == "pass" else max(0.98 * error.low / least, 0.5),
-    )
-    name, weakest = min(found.columns.items(), key=lambda item: item[1])
-    if weakest < COLUMN_PART * least:
-        yield Check(
-            name="reconstruction of one column",
-            verdict="fail",
-            reason=f"It recovers {name!r}{rows} with an error of {weakest:.3f}, under half of the "
-            f"{least:g} that is asked.",
-            tighten=max(0.98 * weakest / (COLUMN_PART * least), 0.5),
-        )

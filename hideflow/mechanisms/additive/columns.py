@@ -132,3 +132,7 @@ def _check(columns: list[Column]) -> None:
                 f"Noise releases {column.name!r} as numbers within a range, so its release and "
                 "domain keys cannot apply. Remove them; checks.min and checks.max set the range."
             )
+        if column.rule.distance not in (None, "squared"):
+            raise InputError(
+                f"Noise measures a change in {column.name!r} by its square. Remove its distance."
+            )

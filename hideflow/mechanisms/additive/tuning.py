@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from hideflow.arrays import Floats
 from hideflow.attacks.reconstruction import Reconstruction
+from hideflow.attacks.recovery import COLUMN_PART
 from hideflow.attacks.scores import Z
 from hideflow.errors import InputError
 from hideflow.information import NATS_PER_BIT
-from hideflow.mechanisms.additive.audit import COLUMN_PART, Auditor
+from hideflow.mechanisms.additive.audit import Auditor
 from hideflow.mechanisms.additive.categories import Discrete
 from hideflow.mechanisms.additive.columns import Numbers
 from hideflow.mechanisms.additive.cost import measure_cost
