@@ -32,7 +32,7 @@ def test_a_copy_and_light_noise_fail(noise):
     table = numbers()
     original, released = with_secret(table, table.x0 > 0), table + noise * numbers(seed=1)
     found = audit_release(original, released, private="s", leakage=0.05, reconstruction=0.5)
-    assert found.decision.verdict == "fail" and "recovers the numbers" in found.decision.reason
+    assert found.decision.verdict == "fail" and "left with an error" in found.decision.reason
     assert "learns a share" in found.decision.reason
     wiener = noise / np.sqrt(1 + noise**2)
     assert found.audit.reconstruction.error.value == pytest.approx(wiener, abs=0.01)
