@@ -8,7 +8,7 @@ from scipy import sparse
 from hideflow.arrays import Floats, Ints
 from hideflow.attacks.evidence import Guess, Sight
 from hideflow.attacks.labelled import context_of, of_the_same_person
-from hideflow.attacks.population import _pooled
+from hideflow.attacks.population import pooled
 from hideflow.wide.additive import Features, weighed
 from hideflow.wide.choice import Choice
 from hideflow.wide.forest import boosted
@@ -67,8 +67,8 @@ class WideAttack:
         informed = weighed(table.labels, [own - own.mean(axis=0) for own in opinions])
         yield Guess("network that practised on the mapping", informed, before.chances)
         if sight.links_rows:
-            pooled = (_pooled(c, table.persons, table.labels) for c in (informed, before.chances))
-            yield Guess("the same, pooling a person's rows", next(pooled), next(pooled))
+            both = (pooled(c, table.persons, table.labels) for c in (informed, before.chances))
+            yield Guess("the same, pooling a person's rows", next(both), next(both))
         yield self._insider(before.chances, informed)
 
     def _insider(self, known: Floats, informed: Floats) -> Guess:

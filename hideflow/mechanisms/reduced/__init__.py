@@ -29,6 +29,7 @@ from hideflow.policy.protection import Protection
 from hideflow.subspaces.search import MAX_COLUMNS
 from hideflow.table.encoded import encode
 from hideflow.table.job import Job
+from hideflow.table.limits import check_attackable
 from hideflow.wide.choice import Choice
 from hideflow.wide.survey import Survey
 
@@ -40,7 +41,9 @@ PULL_IN = 0.5
 class ReducedMapping(Mechanism):
     def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
         _check_policy(protection, cells.num_rows)
-        return Survey.of(encode(cells, protection)).arrays
+        table = encode(cells, protection)
+        check_attackable(table.rows, int(table.labels.max()) + 1, " for a table that is reduced")
+        return Survey.of(table).arrays
 
     def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:
         _check_policy(job.protection, job.cells.num_rows)  # the estimate may come from the cache
