@@ -54,7 +54,7 @@ class Diversity:
 
     def _cluster(self, columns: tuple[int, ...]) -> Ints:
         if len(columns) == 1:
-            return self.coarse.codes[columns[0]].astype(np.int64)
+            return np.asarray(self.coarse.codes[columns[0]], np.int64)
         return cluster(np.hstack([self._points(column) for column in columns]), CLUSTERS)
 
     def _points(self, column: int) -> Floats:

@@ -66,7 +66,7 @@ def _standardized(levels: Levels, gains: Floats) -> Floats:
     # Wilson and Hilferty's cube root makes it about normal.
     scores = (np.cbrt(np.maximum(2 * rows * gains, 0) / mean) - 1 + relative) / np.sqrt(relative)
     scores[(freedom == 0) | (freedom.T == 0) | np.eye(len(gains), dtype=bool)] = -10
-    return np.asarray(scores + scores.T) / 2
+    return np.asarray((scores + scores.T) / 2)
 
 
 @kernel

@@ -66,7 +66,7 @@ def _levelwise(diversity: Diversity, gains: Floats, beam: int) -> Iterator[Subsp
     """A candidate counts only if all its subspaces of one column fewer were kept."""
     first, second = np.triu_indices(len(gains), 1)
     best = np.argsort(-np.maximum(gains, gains.T)[first, second], kind="stable")[:beam]
-    candidates = {(int(a), int(b)) for a, b in zip(first[best], second[best], strict=True)}
+    candidates = set(map(tuple, np.column_stack([first, second])[best].tolist()))
     for size in range(2, MAX_DIMENSIONS + 1):
         level = _ranked([diversity.measure(columns) for columns in sorted(candidates)])[:beam]
         yield from level

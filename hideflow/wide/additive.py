@@ -28,7 +28,7 @@ class Features:
         blocks = [sparse.csr_array(np.ones((1, 1)))]
         for column in columns:
             own = features_by_code(column, labels)
-            shares = np.bincount(column.codes, minlength=column.size) @ (own != 0) / len(labels)
+            shares = np.bincount(column.codes, minlength=column.size) @ own.sign() / len(labels)
             own = own[:, np.flatnonzero(shares <= USUAL)]
             blocks.append(sparse.vstack([own[:1] * 0, own], format="csr"))
         self._by_code = sparse.csr_array(sparse.block_diag(blocks, format="csr"))
@@ -71,7 +71,7 @@ class Additive:
         for fold, by_column in self.weights.items():
             inside = design[np.flatnonzero(self.folds == fold)]
             for logits, weights in zip(found, by_column, strict=True):
-                logits[self.folds == fold] = inside @ weights
+                logits[self.folds == fold] = np.asarray(inside @ weights)
         return found
 
     def chances(self, table: Encoded, design: SparseMatrix) -> Floats:

@@ -42,7 +42,9 @@ class Groups:
         arrays: Arrays = {"kinds": self._kinds}
         for n, (steering, _) in enumerate(self._steered):
             parts = self._groups[n], steering.symbols.astype(np.int32), steering.distances, found[n]
-            arrays |= {f"{name} {n}": part for name, part in zip(PARTS, parts, strict=True)}
+            arrays |= {
+                f"{name} {n}": np.asarray(part) for name, part in zip(PARTS, parts, strict=True)
+            }
             arrays[f"members {n}"] = np.argsort(steering.symbols, kind="stable").astype(np.int32)
         return arrays
 
@@ -104,13 +106,13 @@ def _regions(leans: Floats) -> Floats:
 
 
 def _means(points: Floats, groups: Ints) -> Floats:
-    return np.asarray(deterministic(groups).T @ points / np.bincount(groups)[:, None])
+    return np.asarray(np.asarray(deterministic(groups).T @ points) / np.bincount(groups)[:, None])
 
 
 def _symbols(table: Encoded, group: Ints, leans: Floats) -> Ints:
     columns = [table.released[j] for j in group]
     if len(group) == 1:
-        return columns[0].codes
+        return np.asarray(columns[0].codes, np.int64)
     tuples, symbols = distinct_rows(np.column_stack([column.codes for column in columns]))
     if len(tuples) <= MAX_TUPLES:
         people = np.bincount(distinct_rows(np.column_stack([symbols, table.persons]))[0][:, 0])

@@ -13,6 +13,7 @@ from scipy import sparse
 from hideflow.arrays import Floats, Ints, SparseMatrix
 from hideflow.compiled import one_blas_thread
 from hideflow.estimate.features import step_features
+from hideflow.estimate.pairs import Singles
 from hideflow.information import NATS_PER_BIT, entropy
 from hideflow.table.encoded import Encoded, Secret
 from hideflow.wide.additive import Additive, Features, joined, truths, weighed
@@ -36,7 +37,7 @@ class Reading:
     model: Additive
     additive: Floats  # chances by row and label, without the trees
     chances: Floats
-    lift: Floats  # what the faint columns and the trees add to the model's log chances
+    lift: Singles  # what the faint columns and the trees add to the model's log chances
 
 
 def read(

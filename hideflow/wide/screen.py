@@ -53,7 +53,7 @@ class Screen:
         bar = np.sqrt(2 * np.log(len(nats))) + CAUTION
         repeats = np.bincount(persons)[persons].mean()
         steep = trends / repeats > bar**2 + 2 * np.log(errors.shape[1])
-        return np.maximum(nats * (scores > bar), steep * trends / 2 / len(errors))
+        return np.asarray(np.maximum(nats * (scores > bar), steep * trends / 2 / len(errors)))
 
     def pairs(self, targets: Floats) -> Ints:
         """The pairs of `splits` whose product follows one of these errors."""

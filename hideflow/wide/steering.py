@@ -62,8 +62,13 @@ class Steering:
             slope[-1] += shares
             return float(value + prices[-1] @ shares), (slope * scale).ravel()
 
-        limits = {"maxiter": MAX_STEPS, "ftol": 1e-8}
-        best = minimize(loss, np.zeros(scale.size), jac=True, method="L-BFGS-B", options=limits)
+        best = minimize(
+            loss,
+            np.zeros(scale.size),
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": MAX_STEPS, "ftol": 1e-8},
+        )
         return np.asarray(-features @ (best.x.reshape(scale.shape) * scale))
 
     def draw(self, logits: Floats, uniforms: Floats) -> Ints:

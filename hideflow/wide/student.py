@@ -8,6 +8,7 @@ changed and in which direction, from all the columns that it sees.
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import cast
 
 import numpy as np
 from scipy.special import softmax
@@ -33,7 +34,7 @@ class Student:
     """One network for each fold that is tested. None sees that fold's rows or labels."""
 
     def __init__(
-        self, table: Encoded, columns: Ints, folds: Ints, lift: Floats, model: Additive | int
+        self, table: Encoded, columns: Ints, folds: Ints, lift: Singles, model: Additive | int
     ) -> None:
         """`lift` is what better models add to an additive one's held-out log chances.
 
@@ -80,12 +81,12 @@ class Student:
         return [chances / chances.sum(axis=1, keepdims=True) for chances in found]
 
     def _design(self, codes: Ints) -> SparseMatrix:
-        return self._features.of(codes).astype(np.float32)
+        return cast("SparseMatrix", self._features.of(codes).astype(np.float32))
 
-    def _teacher(self, design: SparseMatrix, fold: int, lift: Floats) -> Singles:
+    def _teacher(self, design: SparseMatrix, fold: int, lift: Singles) -> Singles:
         marginals, tested = [], self._folds == fold
         for truth, weights in zip(truths(self._table), self._model.weights[fold], strict=True):
-            logits = design @ weights
+            logits = np.asarray(design @ weights)
             tempered = calibrate([logits[tested]], truth[tested]).weights[0] * logits
             prior = np.bincount(truth) / len(truth)
             chances = softmax(tempered + np.log(prior), axis=1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hideflow.arrays import Arrays, Flags, Floats, Ints
+from hideflow.estimate.pairs import Singles
 from hideflow.estimate.sample import folds_by_person, folds_by_tuple
 from hideflow.table.encoded import Encoded
 from hideflow.wide.choice import Choice
@@ -19,7 +20,7 @@ class Survey:
     telling: Ints  # the columns that bear on a secret, kept ones too
     folds: Ints
     chances: Floats  # by row and label, from models that never saw the row
-    lift: Floats  # what those add to an additive model's log chances
+    lift: Singles  # what those add to an additive model's log chances
     faint: Floats  # the share that all other columns add together
     floors: Floats  # by secret, the share that the kept columns tell
 
@@ -34,7 +35,9 @@ class Survey:
             floors = shares(table, read(table, kept, folds, range(len(table.keep))).chances)
         return cls(
             *(choice.mapped, choice.links, telling, folds),
-            *(found.chances.astype(np.float32), found.lift, np.array(found.faint)),
+            found.chances,
+            found.lift,
+            np.array(found.faint),
             np.maximum(floors, 0),
         )
 

@@ -71,7 +71,9 @@ class Tuner:
         return self._trial(best)
 
     def untouched(self) -> Trial:
-        return self._scored({}, self._draws({}, 1), [self._student.teachers[self._fold]])
+        return self._scored(
+            {}, self._draws({}, 1), [self._student.teachers[self._fold].astype(float)]
+        )
 
     def _draws(self, arrays: Arrays, count: int) -> list[Ints]:
         random, table = np.random.default_rng(2), self._table
