@@ -10,7 +10,7 @@ from typing import Any
 
 import dask
 from distributed import Client, Future, KilledWorker, Nanny, Security, SpecCluster
-from prefect_dask import DaskTaskRunner
+from prefect_dask.task_runners import DaskTaskRunner
 
 from hideflow.compiled import workers
 from hideflow.errors import HideflowError
@@ -51,20 +51,20 @@ class Courier:
 
     def spread(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         started = (self._send(work, item) for item in items)
-        running = list(islice(started, 2 * max(sum(self._client.nthreads().values()), 1)))
+        running = list(islice(started, 2 * max(_threads(self._client), 1)))
         while running:
             running += islice(started, 1)
             yield self._collect(*running.pop(0))
 
-    def _send(self, work: Callable[[Any], Any], item: object) -> tuple[Path, Future]:
+    def _send(self, work: Callable[[Any], Any], item: object) -> tuple[Path, "Future[object]"]:
         parcel = self._folder / f"{next(self._numbers)}.parcel"
         parcel.write_bytes(pickle.dumps((work, item), pickle.HIGHEST_PROTOCOL))
         return parcel, self._client.submit(do, str(parcel), source_sha256(), pure=False)
 
-    def _collect(self, parcel: Path, future: Future) -> object:
+    def _collect(self, parcel: Path, future: "Future[object]") -> object:
         if fault := self._outcome(future):
             raise HideflowError(f"A Dask worker {fault}")
-        future.release()
+        future.release()  # type: ignore[no-untyped-call]
         answer = parcel.with_suffix(ANSWER_SUFFIX)
         value, error = pickle.loads(answer.read_bytes())
         parcel.unlink()
@@ -73,7 +73,7 @@ class Courier:
             raise error
         return value
 
-    def _outcome(self, future: Future) -> object:
+    def _outcome(self, future: "Future[object]") -> object:
         while True:
             try:
                 return future.result(CHECK_SECONDS)
@@ -85,8 +85,12 @@ class Courier:
                 return f"or the scheduler was lost ({type(error).__name__}). See Dask's logs."
 
 
+def _threads(client: Client) -> int:
+    return int(sum(client.nthreads().values()))  # type: ignore[no-untyped-call]
+
+
 def _require_worker(client: Client) -> None:
-    if not client.nthreads():
+    if not _threads(client):
         progress.info("Waiting for a Dask worker.")
         try:
             client.wait_for_workers(1, PATIENCE_SECONDS)
@@ -99,7 +103,7 @@ def _require_worker(client: Client) -> None:
 
 def _local(size: int, folder: Path) -> DaskTaskRunner:
     """Every port is on loopback, and asks for a certificate that is made for this run."""
-    security = Security.temporary()
+    security = Security.temporary()  # type: ignore[no-untyped-call]
     private = {"host": _LOOPBACK, "protocol": "tls", "security": security}
     worker = {
         "worker_class": PrivateWorker,

@@ -25,6 +25,7 @@ def do(parcel: str, source: str) -> str | None:
     try:
         work, item = pickle.loads(file.read_bytes())
         one_blas_thread()  # never lifted, as other tasks may be running
+        answer: tuple[object, Exception | None]
         try:
             answer = work(item), None
         except Exception as error:

@@ -139,3 +139,9 @@ def test_a_release_that_carries_no_row_is_regrouped_like_a_first():
     past = replace(job.past, carried=job.cells.select([*PUBLIC, "sex"]))
     later, symbols = with_carried_regrouped(replace(job, past=past)), job.table.symbols
     assert (regroup(later, symbols) == regroup(job, symbols)).all()
+
+
+def test_one_persons_rows_cannot_fill_a_group():
+    frame = census(600)[["education", "occupation", "income"]].assign(who=np.arange(600) // 2)
+    with pytest.raises(InputError, match="one person's own rows"):
+        protect(frame, private=["income"], person="who", leakage=0.5, isolation={"group": 5})

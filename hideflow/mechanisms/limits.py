@@ -53,11 +53,13 @@ def claims(problem: Problem, job: Job, mapping: SparseMatrix) -> Iterator[Claim]
     if problem.known is not None:
         shares = (problem.leakages(mapping) / problem.entropies).reshape(2, -1)[1]
         secret = job.table.all_secrets[int(shares.argmax())].name
+        binned = {column.name for column in job.table.released if column.edges is not None}
+        known = ", ".join("bin of " * (name in binned) + repr(name) for name in options.known)
         yield Claim(
             name="leakage_beyond_known",
             value=shares.max(),
             basis="computed",
-            text=f"Someone who knows a person's {', '.join(map(repr, options.known))} learns a "
+            text=f"Someone who knows a person's {known} learns a "
             f"further share of {shares.max():.3f} of {secret!r}.",
         )
     highest = problem.certainties(mapping).max(axis=0)
@@ -91,7 +93,10 @@ def method(job: Job) -> list[str]:
         histograms = (
             "Each column's histogram is kept where the groups allow; rare values may not be."
         )
-    groups = f"At least {least} rows share each combination of values, so rare ones are merged."
+    groups = (
+        f"At least {least} rows of this file share each combination of values, so rare ones are "
+        "merged. The rows that are new since an earlier file may form smaller groups."
+    )
     return [
         "Each row's changeable values were replaced at random, all together, by those of a "
         "similar real row, which may be its own. The file does not mark which rows changed.",
@@ -132,6 +137,11 @@ def _quotas(problem: Problem, job: Job) -> Floats | None:
                 f'Column {column.name!r} has release = "draw", which sets rows apart again, so '
                 'isolation.group cannot be met. Use "representative" or "label".'
             )
+    if table.persons.max() + 1 < table.rows:
+        raise InputError(
+            "isolation.group counts rows, so one person's own rows could fill a group. Release "
+            "one row for each person, or leave the group size out."
+        )
     blocks = table.distance.input_blocks[table.symbols]
     alone = np.flatnonzero(np.bincount(blocks)[blocks] < least)
     if table.rows < least:

@@ -130,7 +130,7 @@ def sweep(
         for a in range(width):
             if flows[a] == 0:
                 continue
-            b, best = np.int64(a), 0.0
+            b, best = a, 0.0
             for k in range(width):
                 saving = costs[a] - costs[k]
                 if saving > 0:

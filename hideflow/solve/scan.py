@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,25 +35,40 @@ class Edges:
         return mapping
 
 
+class Metric(NamedTuple):
+    """A distance's columns, as kernels read them. A width of 0 means Hamming."""
+
+    weights: Floats
+    tables: Floats
+    starts: Ints
+    widths: Ints
+
+
+def metric_of(distance: Distance) -> Metric:
+    tables = [np.zeros((0, 0)) if table is None else table for table in distance.tables]
+    sizes = np.array([table.size for table in tables])
+    return Metric(
+        np.asarray(distance.weights, float),
+        tables[0].ravel() if len(tables) == 1 else np.concatenate([t.ravel() for t in tables]),
+        np.cumsum(sizes) - sizes,
+        np.array([table.shape[1] for table in tables]),
+    )
+
+
 class Scanner:
     def __init__(self, distance: Distance) -> None:
-        tables = [np.zeros((0, 0)) if table is None else table for table in distance.tables]
-        sizes = np.array([table.size for table in tables])
         blocks = distance.output_blocks
         self._rows = len(distance.inputs)
         self._width = len(blocks)
         self._reach = sum(
             weight * table.min(axis=1).max()
-            for weight, table in zip(distance.weights, tables, strict=True)
-            if table.size
+            for weight, table in zip(distance.weights, distance.tables, strict=True)
+            if table is not None
         )
         self._layout = (
             np.ascontiguousarray(distance.inputs, np.int32),
             np.ascontiguousarray(distance.outputs.T, np.int32),
-            np.asarray(distance.weights, float),
-            tables[0].ravel() if len(tables) == 1 else np.concatenate([t.ravel() for t in tables]),
-            np.cumsum(sizes) - sizes,
-            np.array([table.shape[1] for table in tables]),
+            *metric_of(distance),
             np.searchsorted(blocks, distance.input_blocks, "left"),
             np.searchsorted(blocks, distance.input_blocks, "right"),
         )

@@ -7,7 +7,7 @@ import numpy as np
 from hideflow.arrays import Floats, Ints
 from hideflow.compiled import kernel
 from hideflow.solve.problem import Distance
-from hideflow.solve.scan import Codes, Singles, add_column
+from hideflow.solve.scan import Codes, Singles, add_column, metric_of
 
 SHARD_TUPLES = 2048
 PROPOSALS = 6
@@ -45,17 +45,9 @@ def propose(shard: Shard) -> tuple[Codes, Singles]:
     """For each input, the shard's most promising outputs and their distances."""
     distance, size = shard.distance, len(shard.masses)
     codes = np.ascontiguousarray(distance.inputs.T, np.int32)
-    tables = [np.zeros((0, 0)) if table is None else table for table in distance.tables]
-    sizes, blocks = np.array([table.size for table in tables]), distance.input_blocks
-    layout = (
-        codes,
-        np.asarray(distance.weights, float),
-        np.concatenate([table.ravel() for table in tables]),
-        np.cumsum(sizes) - sizes,
-        np.array([table.shape[1] for table in tables]),
-        np.searchsorted(blocks, blocks, "left"),
-        np.searchsorted(blocks, blocks, "right"),
-    )
+    blocks = distance.input_blocks
+    ends = np.searchsorted(blocks, blocks, "left"), np.searchsorted(blocks, blocks, "right")
+    layout = (codes, *metric_of(distance), *ends)
     outputs = np.repeat(np.arange(size, dtype=np.int32)[:, None], PROPOSALS, axis=1)
     distances = np.zeros((size, PROPOSALS), np.float32)
     beliefs = np.ascontiguousarray(shard.log_beliefs.T)
