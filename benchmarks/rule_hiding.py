@@ -50,6 +50,12 @@ def run(task, seed=0):
     rankings = {"None": zone, **survey.rankings}
     rankings["(Most supersets in the zone)"] = survey.by_supersets
     rankings["(Most often alone in a row)"] = survey.odds(suspicion == suspicion.max(initial=0))
+    # Nor is this: one who suspects the rule whose items recur most among the zone's itemsets.
+    sets = survey.zone.itemsets.items
+    recurring = np.bincount(sets[np.unique(survey.zone.whole)].ravel() + 1, minlength=1)
+    recurring[0] = 0
+    hubs = recurring[sets[survey.zone.whole] + 1].sum(axis=1)
+    rankings["(Items that recur most)"] = survey.odds(hubs == hubs.max(initial=0))
     return figures, rankings
 
 

@@ -324,9 +324,8 @@ def test_enrons_zone_is_full_by_nature(shared_data):
 def test_a_superset_that_falls_with_the_rule_does_not_point_to_it():
     cells = [f"{cell} ubiquitous" if "saffron" in cell else cell for cell in CELLS]
     hidden, _, _ = release(job_of(cells, 4))
-    assert {frozenset(x + y) for x, y in zone(hidden) if "saffron" in x + y} == {
-        frozenset(["saffron", "matcha"])
-    }
+    assert [x + y for x, y in zone(hidden) if {"saffron", "matcha"} < {*x, *y}] == []
+    assert len(twins(hidden)) >= 4
 
 
 def test_the_attack_on_a_table_knows_unreleased_columns_from_misspelt_ones():
@@ -339,3 +338,36 @@ def test_the_attack_on_a_table_knows_unreleased_columns_from_misspelt_ones():
     assert "fail" in verdicts(table, (("a=1",), ("b=1",)))
     assert verdicts(table.drop_columns("b"), (("a=1",), ("b=1",))) == {"pass"}
     assert "inconclusive" in verdicts(table, (("A=1",), ("B=1",)))
+
+
+def test_a_file_that_is_split_at_the_wrong_places_does_not_pass():
+    frame = pd.DataFrame({"items": [c.replace(" ", ", ") for c in CELLS] + ["saffron", "matcha"]})
+    with pytest.raises(BlockedError, match="tidies the items finds rule 1"):
+        protect(frame, mechanism="rules", rules=section(4), key=KEY)
+
+
+@pytest.mark.parametrize("spelling", ["{}.0", " {}", "'{}'"])
+def test_another_tool_cannot_hide_a_rule_by_respelling_its_items(spelling):
+    frame = survey_table()[["a", "b"]]
+    tables = map(pa.Table.from_pandas, (frame, frame.map(spelling.format)))
+    checks, _ = isolation_attack(*tables, Rules(**section(2, [(("a=1",), ("b=1",))])))
+    assert [check.name for check in checks if check.verdict != "pass"] == ["item spellings"]
+
+
+def test_the_report_says_when_a_rule_was_never_strong():
+    audit = release(job_of(CELLS, 2, [SECRET, (("i20",), ("i21",))]))[2]
+    assert [row[1] for row in audit.exhibits[0].rows] == [
+        "Hidden, in the cloak zone",
+        "Weak in the original, below the cloak zone",
+    ]
+
+
+def test_a_small_k_gives_no_less_cover_than_plain_hiding():
+    """Five rules are one row short by nature, so no ranking finds a sixth among them."""
+    cells = ["saffron matcha"] * 70 + ["saffron"] * 5 + ["matcha"] * 50
+    for n, alone in enumerate([0, 2, 4, 35, 40]):
+        cells += [f"x{n} y{n}"] * (S - 1) + [f"x{n}", f"y{n}"] * alone
+    cells += [item for n in range(4) for item in (f"u{n} v{n}", f"u{n}", f"v{n}")] * 45
+    rankings = release(job_of(cells, 1))[2].exhibits[1].rows
+    assert {row[2] for row in rankings} == {"0.0%", "16.7%"}
+    assert len({frozenset(x + y) for x, y in twins(release(job_of(cells, 2))[0])}) == 6

@@ -9,6 +9,7 @@ A sensitive rule is a secret, and its counts would identify it, so findings only
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,8 @@ from hideflow.mining.association import Rule, Thresholds
 from hideflow.mining.transactions import Transactions
 from hideflow.policy.rules import Rules
 from hideflow.rules.catalog import Catalog, fixed_width, itemize
+from hideflow.rules.rows import Rows
+from hideflow.rules.spelling import strong_once_tidied
 from hideflow.rules.survey import Survey
 from hideflow.sources.baskets import COLUMN
 
@@ -67,6 +70,16 @@ class Isolation:
                 f"Mining the file still finds {numbered(shown)}.",
             )
         ]
+        tidied = strong_once_tidied(
+            self.catalog, self.released, self.sensitive, self.survey.thresholds
+        )
+        if respelt := [self.sensitive[r] for r in tidied if self.sensitive[r] not in shown]:
+            reason = (
+                f"A recipient who tidies the items finds {numbered(respelt)}: some differ only in "
+                "case, blanks, quotes or a final .0, or have a delimiter in them. Spell each item "
+                "one way, or set [read] delimiter."
+            )
+            checks.append(Check(name="item spellings", verdict="inconclusive", reason=reason))
         if self.catalog.columns is None and (width := fixed_width(self.original)):
             marked = int((np.diff(self.released.starts) != width).sum())
             checks.append(
@@ -133,9 +146,15 @@ class Isolation:
     def _place(self, rule: Rule) -> list[str]:
         if self.survey.strong.among([rule]).any():
             return ["Strong: not hidden", "-"]
+        joint, given, _ = self._original_rows.counts(rule)
+        state = "Hidden" if self.survey.thresholds.strong(joint, given) else "Weak in the original"
         if (twins := self.survey.twins(rule)) is None:
-            return ["Hidden, below the cloak zone", "-"]
-        return ["Hidden, in the cloak zone", f"{twins.itemsets:,}"]
+            return [f"{state}, below the cloak zone", "-"]
+        return [f"{state}, in the cloak zone", f"{twins.itemsets:,}"]
+
+    @cached_property
+    def _original_rows(self) -> Rows:
+        return Rows(self.original)
 
 
 def check(name: str, passed: bool, success: str, failure: str) -> Check:

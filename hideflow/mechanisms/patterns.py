@@ -49,7 +49,8 @@ class PatternHiding(Mechanism):
         start = _before_hiding(job)
         problem = problem_of(job, start)
         rungs = hide(problem, problem.ladders.locate(start)[0], job.uniforms)
-        return Plan({"rungs": rungs.astype(np.int32)}, _guarantee(problem, rungs))
+        guarantee = _guarantee(problem, rungs, _options(job)[1])
+        return Plan({"rungs": rungs.astype(np.int32)}, guarantee)
 
     def draw(self, job: Job, plan: Arrays) -> Drawn:
         ladders = problem_of(job, _before_hiding(job)).ladders
@@ -108,14 +109,18 @@ def _hierarchy(column: Column) -> Paths:
     return paths
 
 
-def _guarantee(problem: Problem, rungs: Ints) -> Guarantee:
+def _guarantee(problem: Problem, rungs: Ints, name: str) -> Guarantee:
     outcome = problem.outcome(rungs)
     before = len(problem.patterns(problem.ladders.feet, problem.views[0]))
     after = len(problem.patterns(rungs, problem.views[0]))
     frequent = len(problem.distance.itemsets)
     figures = {
+        "patterns_after": (
+            after,
+            f"Combinations of values that set one class of {name!r} apart from another, at your "
+            f"thresholds, went from {before:,} to {after:,}.",
+        ),
         "patterns_before": (before, f"Emerging patterns in the original: {before:,}."),
-        "patterns_after": (after, f"Emerging patterns in the release: {after:,}."),
         "cells_generalized": (outcome.cells, f"Cells generalized: {outcome.cells:,}."),
         "itemsets_lost": (outcome.lost, f"Frequent itemsets lost: {outcome.lost} of {frequent:,}."),
         "recoding_distance": (outcome.distance, f"Recoding distance: {outcome.distance:.1f}."),

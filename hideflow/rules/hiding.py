@@ -1,5 +1,6 @@
 """Hiding sensitive rules in rows that were never released, each among K − 1 twins."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -15,6 +16,7 @@ from hideflow.rules.blindage import Crowd, candidate_rules
 from hideflow.rules.edits import Chance
 from hideflow.rules.moves import Mover
 from hideflow.rules.spots import crowd_cost, exits, meeting_spots
+from hideflow.rules.survey import Survey
 from hideflow.rules.sweep import sweep
 from hideflow.rules.task import Hidden, Task, Twins
 
@@ -43,10 +45,16 @@ def hide(task: Task, chance: Chance) -> Hidden:
     if task.k > 1 and exposed:
         for rule in exposed:
             mover.pin(rule)
+        most_edits = _most_edits(task, mover.edits)
+        # Once there are twins, their pinned items may hold a hidden rule's supersets in place.
+        sweep(mover, exposed, most_edits, only_telling=True)
         pool.cache_clear()
         crowds = [Crowd(mover, rule, pool(rule.shape)) for rule in exposed]
-        if _gather(crowds, task.k, most_edits := _most_edits(task, mover.edits)):
+        if _gather(crowds, task.k, most_edits):
             sweep(mover, exposed, most_edits)
+            if (cover := _natural_cover(task, chance)) > task.k:
+                _gather(crowds, cover, most_edits)
+                sweep(mover, exposed, most_edits)
         twins |= {crowd.rule: crowd.twins for crowd in crowds}
     reached = min((len(twins[rule]) + 1 for rule in exposed), default=task.k)
     return Hidden(mover.rows.current(), twins, reached)
@@ -58,6 +66,22 @@ def largest_k(task: Task, reached: int, chances: Callable[[], Chance]) -> int:
     while k > 1 and (reached := hide(replace(task, k=k), chances()).reached) < k:
         k = min(reached, int(0.95 * k))
     return k
+
+
+def _natural_cover(task: Task, chance: Chance) -> int:
+    """The K that plain hiding gets for free, where other rules happen to lie in the zone.
+
+    Twins stand out from those rules as a group, so a smaller group would help the attacker.
+    """
+    if task.k >= PLANNED_TWINS:
+        return task.k
+    try:
+        plain = hide(replace(task, k=1), chance).rows
+    except BlockedError:  # its spots are not those of cloaking, so it can fail alone
+        return task.k
+    survey = Survey(plain, task.thresholds, [*task.sensitive])
+    best = max(odds.rule for odds in (survey.odds(), *survey.rankings.values()))
+    return min(math.ceil(round(1 / best, 6)), PLANNED_TWINS) if best else task.k
 
 
 def _exits(mover: Mover, rule: Rule) -> list[Ints]:

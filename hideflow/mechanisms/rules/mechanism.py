@@ -89,16 +89,13 @@ def _later(setting: Setting, task: Task, job: Job) -> Hidden:
 
 def _claim(task: Task) -> Claim:
     if task.k == 1:
-        text = "With k = 1 none has blindage, so it may stand alone in the cloak zone."
+        text = "but with k = 1 a recipient who looks just under them may tell which were hidden"
     elif not task.layout.editable.any():
-        text = (
-            "The file adds no row, so it tells nothing beyond the earlier releases, where each "
-            f"rule in the cloak zone was one of {task.k} or more alike."
-        )
+        text = "and the file adds no row, so it tells nothing beyond the earlier releases"
     else:
         text = (
-            "One who ranks the cloak zone by size, support, confidence or lift names a hidden "
-            f"rule with a chance of at most 1 in {task.k}."
+            "and a recipient who guesses at one from the counts just under them is right at most "
+            f"1 time in {task.k}"
         )
-    text = f"No sensitive rule is strong. {text}"
+    text = f"None of the rules that you listed can be mined at your thresholds, {text}."
     return Claim(name="isolation_chance", value=1 / task.k, basis="computed", text=text)
