@@ -48,6 +48,7 @@ keep = ["region"]
 approval = true
 budget.leakage = 0.12
 columns.age.bins = [30, 45]
+columns.age.special = [999]
 utility.target = {json.dumps(SCHOOL)}
 recipients.lab = {{ purpose = "<i>Wages</i>", expires = 2999-01-01, columns = ["age"] }}
 """
@@ -155,7 +156,7 @@ def test_every_page_is_self_contained_fits_and_keeps_text_as_text(browser, pages
         "blocked": ["Blocked.", "must be at least 20", "Rows at fault", JOB],
         "draft": ["Draft.", JOB, SCHOOL, SECRET, VALUE[:50], "This release"],
         "approved": ["Approved and published.", r"the board approved c-draft2: <u>Agreed</u> \1"],
-        "sheet": [JOB, SCHOOL, "under 30; 30 to under 45; 45 or more"],
+        "sheet": [JOB, SCHOOL, "under 30; 30 to under 45; 45 or more; the marker 999", "a code"],
         "delivered": ["<i>Wages</i>"],
     }
     for name, phrases in told.items():

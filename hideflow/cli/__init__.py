@@ -12,21 +12,32 @@ from hideflow.errors import HideflowError
 INTERRUPTED = 130
 # Each of these commands' modules adds its own arguments, and is loaded only when it is named.
 SELF_DESCRIBING = {
-    "subspaces": "list the groups of columns that depend on each other, ranked",
     "init": "profile a table, and write a commented policy for it",
     "curve": "show the trade-off between leakage and distortion, to choose a budget from",
     "audit": "attack a release that any tool made",
     "rules": "list the association rules in baskets or a table, or their cloak zone",
     "patterns": "list the emerging patterns between the classes of a table",
+    "subspaces": "list the groups of columns that depend on each other, ranked",
 }
+EPILOG = """\
+A first release:
+  hideflow init people.csv --private income    writes the policy, people.toml
+  hideflow curve people.toml                   shows what each budget would cost
+  hideflow run people.toml --draft             makes a draft and its report
+  hideflow approve DRAFT --reason TEXT         makes the draft a release
+  hideflow export RELEASE --recipient NAME     writes the folder to send
+
+Exit codes: 0 done, 2 bad policy or input, 3 blocked by a gate or a failed
+verification, 1 anything else."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser(sys.argv[1:] if arguments is None else arguments).parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    options = _parser(arguments).parse_args(arguments or ["--help"])
     try:
         code: int = import_module(f"hideflow.cli.{options.command}").main(options)
     except HideflowError as error:
-        return _fail(options, str(error), error.exit_code)
+        return _fail(options, _as_typed(str(error), options), error.exit_code)
     except BrokenPipeError:  # as under `| head`
         return 1
     except OSError as error:
@@ -34,6 +45,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail(options, "Interrupted.", INTERRUPTED)
     return code
+
+
+def _as_typed(message: str, options: argparse.Namespace) -> str:
+    """Without a policy there is no [read] section to put a key in."""
+    if "[read]" in message and hasattr(options, "read") and not getattr(options, "policy", None):
+        return f"{message} In this command, give a [read] key as --read KEY=VALUE."
+    return message
 
 
 def _fail(options: argparse.Namespace, message: str, code: int) -> int:
@@ -47,8 +65,8 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="hideflow",
         description="Share a table without letting its recipients infer the private columns.",
-        epilog="Exit codes: 0 done, 2 bad policy or input, 3 blocked by a gate or a failed "
-        "verification, 1 anything else.",
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     _add_shared(parser, workspace=None, as_json=False)
@@ -65,7 +83,7 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
         added = command(name, purpose)
         if name in arguments:
             import_module(f"hideflow.cli.{name}").add_arguments(added)
-    run = command("run", "ingest, validate, solve, audit and publish what a policy describes")
+    run = command("run", "make, audit and publish the release that a policy describes")
     run.add_argument("policy", type=Path, help="a TOML policy file")
     run.add_argument("--draft", action="store_true", help="audit a candidate, and publish nothing")
     approve = command("approve", "publish a draft, and record who approved it and why")
@@ -139,6 +157,8 @@ def _count(text: str) -> int:
 def _words(text: str) -> str:
     if not (words := " ".join(text.split())) or not words.isprintable():
         raise argparse.ArgumentTypeError("give some printable text, which the trail will keep")
+    if words in ("TEXT", "NAME"):
+        raise argparse.ArgumentTypeError(f"replace {words} with your own words, in quotes")
     return words
 
 

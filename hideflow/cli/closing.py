@@ -44,9 +44,12 @@ def close(
 
 
 def print_wrapped(lines: list[str]) -> None:
+    print(*map(wrapped, lines), sep="\n")
+
+
+def wrapped(line: str) -> str:
     width = min(shutil.get_terminal_size((WIDTH, 0)).columns, WIDTH)
-    for line in lines:
-        print(textwrap.fill(line, width, subsequent_indent="    ", break_on_hyphens=False))
+    return textwrap.fill(line, width, subsequent_indent="    ", break_on_hyphens=False)
 
 
 def nearby(path: Path) -> Path:

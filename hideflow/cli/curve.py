@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from hideflow.cli.closing import wrapped
 from hideflow.cli.output import emit
 from hideflow.cli.progress import showing_progress
 from hideflow.curve import Curve, Point, Series
@@ -18,6 +19,8 @@ from hideflow.report.plot import write_plot
 from hideflow.sources import snapshot
 from hideflow.sources.reference import with_reference
 from hideflow.table.job import Job
+
+GLOSSES = {"PRAM": ": the usual alternative, which redraws cells at random"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -68,10 +71,15 @@ def _at_budget(curve: Curve, policy: Policy) -> Point | None:
 def _described(curve: Curve, own: Point | None) -> Iterator[str]:
     first, *others = curve.series
     yield f"Exposure: {curve.exposure[:1].lower()}{curve.exposure[1:]}."
+    yield "Distortion: the average size of the change to a cell, where 0 is none."
+    if any(point.bound is not None for point in first.points):
+        yield "Least possible: the distortion that no mapping with that exposure can go below."
     for series in (first, *others):
-        yield from ("", f"{series.name} ({series.basis})")
+        if others and series is others[0]:
+            yield from ("", "Choose from the table above. The rest is for comparison.")
+        yield from ("", f"{series.name} ({series.basis}){GLOSSES.get(series.name, '')}")
         yield from _aligned(_rows(series, curve.budget, own))
-    yield from ("", *curve.notes) if curve.notes else ()
+    yield from ("", *map(wrapped, curve.notes)) if curve.notes else ()
 
 
 def _rows(series: Series, key: str, own: Point | None) -> list[list[str]]:

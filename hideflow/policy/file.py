@@ -1,6 +1,7 @@
 """A policy file: the protection, plus where the table comes from and how it leaves."""
 
 import re
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -14,7 +15,10 @@ from hideflow.policy.protection import BASKET_COLUMN, Protection
 from hideflow.policy.reading import ReadOptions
 from hideflow.policy.recipients import Recipient
 from hideflow.policy.serving import Notify, Schedule, Trigger
+from hideflow.policy.syntax import advice
 from hideflow.text import read_text
+
+TABLE_ENDINGS = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl", ".sav", ".dta"}
 
 
 class Policy(Protection):
@@ -79,10 +83,17 @@ class Policy(Protection):
 def load_policy(path: Path | str) -> Policy:
     """Read a TOML policy. The paths in it are taken from the policy's own folder."""
     path = Path(path)
+    if TABLE_ENDINGS & {ending.lower() for ending in path.suffixes} and path.suffix != ".toml":
+        raise InputError(
+            f"{path} is a table, and this takes a policy. To write one for it, run: "
+            f"hideflow init {shlex.quote(str(path))} --private COLUMN"
+        )
+    text = read_text(path)
     try:
-        settings = tomllib.loads(read_text(path))
+        settings = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not a valid TOML policy: {error}.") from None
+        fault = f"{path} is not a valid TOML policy: {error}. {advice(text, error)}"
+        raise InputError(fault.rstrip()) from None
     policy = parse(Policy, settings)
 
     def locate(file: Path | None) -> Path | None:

@@ -58,14 +58,25 @@ def _explain(model_class: type[BaseModel], details: ErrorDetails) -> tuple[str, 
             break
         keys.append(part)
     match details["type"]:
+        case "extra_forbidden" if _is_top_level(model_class, keys, details):
+            problem = "move this key to the top of the file, above the first [section]"
         case "extra_forbidden" if suggestion := nearest(keys[-1], known):
             problem = f"unknown key (did you mean {suggestion!r}?)"
         case "extra_forbidden":
             problem = f"unknown key (the keys here are {', '.join(known)})"
         case "missing":
             problem = "this key is required, so add it"
+        case "date_from_datetime_parsing":
+            problem = "write it as year-month-day, such as 2030-12-31"
+        case "less_than_equal" if details["ctx"]["le"] == 1:
+            problem = "should be less than or equal to 1 (write 5% as 0.05)"
         case "model_type":
             problem = f"should be a section, written [{'.'.join(keys)}]"
         case _:
             problem = details["msg"].removeprefix("Value error, ").removeprefix("Input ")
     return ".".join(keys), problem
+
+
+def _is_top_level(model_class: type[BaseModel], keys: list[str], details: ErrorDetails) -> bool:
+    """A line added at the end of a file falls into its last section."""
+    return keys[-1] in model_class.model_fields and not isinstance(details["input"], dict)

@@ -21,6 +21,7 @@ def brief(proposal: Proposal, source: Source) -> Iterator[str]:
         yield from _giveaways(proposal, secret)
     yield ""
     yield from _wrapped(f"Release: {_some(proposal.public)}.")
+    yield "  Recipients can read these. Make any sensitive one private, or drop it."
     for key, name in (("each record", proposal.id), ("each person", proposal.person)):
         if name:
             yield f"Not released, and used to recognise {key}: {name!r}."

@@ -28,6 +28,8 @@ _CONTACT = re.compile(
     r"\b((first|last|full|given|family|maiden|sur|fore) ?name|e ?mail|(tele)?phone|mobile|fax"
     r"|address|street|passport|iban)\b|^name$"
 )
+_NAME_WORDS = {"name", "vorname", "nachname", "nom", "prénom", "nombre", "apellido", "naam"}
+_REMARK_WORDS = {"note", "notes", "comment", "comments", "remark", "remarks", "memo", "bemerkung"}
 _EMAIL = r"^[^@\s]+@[^@\s]+\.[^@\s]+$"
 _HIGH_MARKS = [10.0**digits - less for digits in range(2, 10) for less in (1, 2, 3, 4)]
 _HIGH_MARKS += [9, 77, 88, 777, 888, 7777, 8888, 99.9, 999.9, 99.99, 999.99, 9999.9]
@@ -35,6 +37,7 @@ _LOW_MARKS = [-1.0, -2, -3, -7, -8, *(1 - 10**digits for digits in range(1, 8))]
 _HIGH_DATES = as_floats([date(year, 12, 31) for year in (2099, 2999, 9999)])
 _LOW_DATES = as_floats([date(1, 1, 1), date(1899, 12, 30), date(1900, 1, 1), EPOCH])
 PERSON_HINT = ", or make it person if it says whose a row is"
+FREE_TEXT = "free text, which can say anything"
 DECADE = 3650
 FEW_VALUES = 20
 MANY_VALUES = 100
@@ -132,15 +135,19 @@ def _identifying(
 ) -> str | None:
     varied = len(values) > min(FEW_VALUES, counts.sum() / 2)
     named = _CONTACT.search(" ".join(words)) or (personal and "name" in words)
+    named = named or (bool(words) and _NAME_WORDS.issuperset(words))
     if _share(values, _EMAIL) > 0.5 or (varied and named and (kind == "category" or _long(values))):
         return "names or contact details"
     if kind == "number" and len(values) == counts.sum():
         steps = np.diff(try_numbers(values, "number")[0])
         return "a row number" if (steps == 1).mean() > 0.9 else None
+    # However few, remarks are where a file keeps what fits no column.
+    if kind == "category" and _REMARK_WORDS & set(words[-1:]) and _share(values, r"\S\s+\S") > 0:
+        return FREE_TEXT
     if kind != "category" or not varied:
         return None
     if _share(values, r"^(\S+\s+){4}") > 0.5 and len(values) > counts.sum() / 20:
-        return "free text, which can say anything"
+        return FREE_TEXT
     if len(values) > counts.sum() / 2:
         return "different in most rows, so it identifies people"
     return None

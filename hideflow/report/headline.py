@@ -76,6 +76,18 @@ def opening(audit: Audit, guarantee: Guarantee | None, file: str = "this release
     )
 
 
+def traceability(audit: Audit) -> str:
+    """Beside the verdict, because a steward reads a pass as "anonymous"."""
+    if (singling := audit.singling) is None:
+        return ""
+    return (
+        f"The audit does not show that the file is anonymous. "
+        f"{percent(singling.released.isolated)} of people have a row like no one else's. Someone "
+        f"who knows a person's true values picks out their row {percent(singling.linked.value)} of "
+        "the time, and whoever finds a row can read all of it."
+    )
+
+
 def units(cost: Cost) -> str:
     baskets = [column.column for column in cost.columns] == [BASKET_COLUMN]
     return "items" if baskets else "public cells"

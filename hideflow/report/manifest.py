@@ -6,7 +6,7 @@ from typing import Any
 from hideflow.attacks.results import ColumnCost
 from hideflow.policy.protection import Protection
 from hideflow.report.record import Record, Result
-from hideflow.table.bins import as_floats, bin_labels
+from hideflow.table.bins import as_floats, bin_labels, spell
 from hideflow.utility.figures import Figures
 
 FORMAT = 1
@@ -50,6 +50,9 @@ def bin_ranges(protection: Protection, record: Record, figures: Figures) -> dict
     for name in protection.public:
         if (rule := protection.rule(name)).edges:
             ranges[name] = bin_labels(as_floats(rule.edges), rule.kind)
+        if rule.special and name in ranges:
+            marks = [f"the marker {spell(mark, rule.kind)}" for mark in as_floats(rule.special)]
+            ranges[name] = [*ranges[name], *marks]
     return ranges
 
 
@@ -64,6 +67,8 @@ def _treatment(cost: ColumnCost, protection: Protection, result: Result) -> dict
         described |= {"changed": round(cost.changed, 4)}
     if cost.bins:
         described |= {"bins": cost.bins}
+        if special := protection.rule(cost.column).special:
+            described |= {"markers": len(special)}
         if protection.mechanism == "mapping":
             described |= {"released_as": protection.rule(cost.column).release}
     return described

@@ -13,7 +13,7 @@ from hideflow.gate import Decision
 from hideflow.guarantee import Guarantee
 from hideflow.mechanisms.regime import Regime
 from hideflow.policy.protection import Protection
-from hideflow.report.headline import most_exposed_secret, opening, was_rehearsed
+from hideflow.report.headline import most_exposed_secret, opening, traceability, was_rehearsed
 from hideflow.report.markup import render
 from hideflow.report.plot import inline_plot
 from hideflow.report.record import Record
@@ -107,6 +107,7 @@ def _render(report: _Report) -> str:
         **vars(report),
         **dict(report.extras),
         opening=audit and opening(audit, guarantee if passed else None, file),
+        traceability=audit and traceability(audit),
         rehearsed=audit and was_rehearsed(audit),
         worst=audit and most_exposed_secret(audit),
         leakage=guarantee and guarantee.secrets and leakage_line(guarantee),

@@ -1,9 +1,19 @@
 """A release in plain words: what an attacker could do before, can do now, and what that cost."""
 
-from hideflow.attacks.results import RARE_ROWS, Audit, Cost
+from collections.abc import Iterator
+
+from hideflow.attacks.results import RARE_ROWS, Audit, Cost, Finding
 from hideflow.gate import Decision
 from hideflow.guarantee import Guarantee
-from hideflow.report.headline import Best, Standing, standings, units, was_rehearsed
+from hideflow.report.headline import (
+    Best,
+    Standing,
+    opening,
+    standings,
+    traceability,
+    units,
+    was_rehearsed,
+)
 
 MOST_BINNED = 8
 
@@ -22,13 +32,15 @@ def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> 
         *_other_attacks(audit),
         f"Audit: {decisions[-1].verdict}. {decisions[-1].reason}{tries}",
         f"Limits: {guarantee.limits}",
+        *_in_short(audit, guarantee if passed else None),
     ]
 
 
 def summarize_audit(audit: Audit, decision: Decision | None) -> list[str]:
     """Of a release that comes with no guarantee."""
     verdict = [f"Audit: {decision.verdict}. {decision.reason}"] if decision else []
-    return [*_secrets(audit), *_cost(audit, passed=False), *_other_attacks(audit), *verdict]
+    details = [*_secrets(audit), *_cost(audit, passed=False), *_other_attacks(audit)]
+    return [*details, *verdict, *_in_short(audit, None)]
 
 
 def leakage_line(guarantee: Guarantee) -> str:
@@ -55,6 +67,12 @@ def refutation(guarantee: Guarantee, audit: Audit) -> str:
     return "Attackers learned more than that, so rely on the measured figures." * refuted
 
 
+def _in_short(audit: Audit, guarantee: Guarantee | None) -> list[str]:
+    """Last, as a terminal shows the end."""
+    short = opening(audit, guarantee, "this file")
+    return ["", f"In short: {short}", *filter(None, [traceability(audit)])]
+
+
 def _secrets(audit: Audit) -> list[str]:
     return [line for found in standings(audit) for line in (*_secret(found, audit), "")]
 
@@ -69,14 +87,7 @@ def _secret(standing: Standing, audit: Audit) -> list[str]:
         f"  from the original   {_best(standing.before)}",
         f"  from the release    {_best(standing.after)}",
     ]
-    for finding in audit.findings:
-        if finding.secret == prior.secret and finding.from_known is not None:
-            columns = "every column" if finding.gated else " and ".join(map(repr, finding.known))
-            lines.append(
-                f"  Someone who knows {columns} for a person goes from AUC "
-                f"{finding.from_known.auc.value:.3f} to {finding.released.auc.value:.3f} "
-                "with the release."
-            )
+    lines += _informed([finding for finding in audit.findings if finding.secret == prior.secret])
     if prior.rare_values:
         lines.append(
             f"  {prior.rare_values} of its {prior.values} values ({prior.rare_rows} rows in all) "
@@ -84,6 +95,25 @@ def _secret(standing: Standing, audit: Audit) -> list[str]:
             "the audit cannot vouch for them."
         )
     return lines
+
+
+def _informed(findings: list[Finding]) -> Iterator[str]:
+    """The strongest attacker for each set of known columns."""
+    told = set()
+    for found in sorted(findings, key=lambda found: (found.gated, -found.released.share.value)):
+        if found.from_known is None or (key := (*found.known, found.gated)) in told:
+            continue
+        told.add(key)
+        everything = found.attacker == "knows all columns"
+        columns = "every column" if everything else " and ".join(map(repr, found.known))
+        person = "a person" + " in the new rows" * (found.rows == "new")
+        yield (
+            f"  Someone who knows {columns} for {person} "
+            f"is right {found.from_known.accuracy.value:.1%} of the time without the release and "
+            f"{found.released.accuracy.value:.1%} with it, and learns "
+            f"{max(found.released.share.value, 0):.1%} of the secret from it."
+            f"{' The budget does not limit that.' * (not found.gated)}"
+        )
 
 
 def _best(best: Best) -> str:

@@ -117,9 +117,10 @@ def _recipient(trail: Trail, published: Entry, name: str, policy_file: Path | No
             f"{published.name!r}. Give that one with --policy."
         )
     if (recipient := policy.recipients.get(name)) is None:
+        section = "-".join(name.split())
         raise BlockedError(
             f"{policy_file} declares no recipient {name!r} (it has: "
-            f"{', '.join(policy.recipients) or 'none'}). To allow one, add [recipients.{name}] "
+            f"{', '.join(policy.recipients) or 'none'}). To allow one, add [recipients.{section}] "
             "with purpose and expires."
         )
     if recipient.expires < now().date():
