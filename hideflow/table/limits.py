@@ -13,10 +13,11 @@ MAX_PLAIN_CELLS = 50_000_000
 
 
 def scales(protection: Protection, columns: list[str]) -> bool:
-    """Whether this is a mapping of a table that holds its private columns."""
+    """Whether this is one mapping of all public columns, in a table that has the private ones."""
     joint = protection.knowledge in ("auto", "joint") and protection.budget.correlation is None
     present = bool(protection.private) and set(protection.private) <= set(columns)
-    return protection.mechanism == "mapping" and joint and present
+    reduced = protection.wide.applies(len(protection.public))
+    return protection.mechanism == "mapping" and joint and present and not reduced
 
 
 def check_rows(protection: Protection, table: pa.Table, private_values: int = 1) -> None:
@@ -24,10 +25,9 @@ def check_rows(protection: Protection, table: pa.Table, private_values: int = 1)
     mapped = scales(protection, table.column_names)
     most_rows, most_cells = (MAX_ROWS, MAX_CELLS) if mapped else (MAX_ROW_CELLS, MAX_PLAIN_CELLS)
     if rows > most_rows or cells > most_cells:
-        other = "" if mapped else ", or use the mapping mechanism with the private columns present"
         raise InputError(
             f"{rows:,} rows of {table.num_columns:,} columns are past the limit of {most_rows:,} "
-            f"rows and {most_cells:,} cells. Drop columns, or release a sample{other}."
+            f"rows and {most_cells:,} cells. Drop columns, or release a sample."
         )
     if not mapped:
         check_attackable(rows, private_values)
