@@ -62,7 +62,7 @@ def protect(
     release_id: bool | Literal["pseudonym"] = False,
     columns: Mapping[str, Mapping[str, Any]] | None = None,
     histograms: bool = True,
-    solver: Literal["dual", "cvxpy"] = "dual",
+    solver: Literal["auto", "dual", "descent", "cvxpy"] = "auto",
     reference: pd.DataFrame | None = None,
     key: bytes | None = None,
     **sections: Any,
@@ -70,10 +70,9 @@ def protect(
     """Release the frame with the least change that keeps the private columns within budget.
 
     The arguments are a policy's keys, such as `mechanism`, and its sections as dictionaries.
-    Without `public`, every column with no other role is
-    public. Dates, and numbers with over 20 values, are binned unless `columns` gives a type;
-    categorical columns and private whole numbers never are. A `reference` sample holds the private
-    columns, where the frame does not.
+    Without `public`, every column with no other role is public. Dates, and numbers with over 20
+    values, are binned unless `columns` gives a type; categorical columns and private whole numbers
+    never are. A `reference` sample holds the private columns, where the frame does not.
 
     Each call draws afresh unless it has the same `key` (32 secret bytes), data and arguments.
     Never share two draws of the same records: together they tell far more than either.
@@ -85,6 +84,12 @@ def protect(
         raise InputError(f"key must be at least {KEY_BYTES} bytes, as from secrets.token_bytes().")
     _check_names(frame)
     private, keep, drop = map(as_names, (private, keep, drop))
+    if public is None and reference is None and (absent := [n for n in private if n not in frame]):
+        # Were it misspelt, the real column would have no other role, and so be released.
+        raise InputError(
+            f"private names column {absent[0]!r}, which the frame lacks. Correct it; or, if it is "
+            "meant to be absent, list the columns to release in public."
+        )
     taken = {*private, *keep, *drop, id, person}
     settings = {
         "private": private,

@@ -196,7 +196,7 @@ def test_rare_private_values_are_reported_and_block_when_they_are_all_there_is()
             {},
             "'name' .* identifies people",
         ),
-        (lambda f: f.assign(income="PLANTED" + (f.index % 500).astype(str)), {}, "limit is 100"),
+        (lambda f: f.assign(income="PLANTED" + (f.index % 500).astype(str)), {}, "limit is 128"),
         (lambda f: f.assign(sex=["PLANTED", 1] * 1500), {}, "'sex' mixes types"),
         (lambda f: f.assign(age="PLANTED"), {}, "'age', row 1 is not a number"),
         (lambda f: f, {"private": ["incme"]}, "'incme'"),
@@ -224,3 +224,8 @@ def test_the_library_does_not_import_prefect():
         "import sys; from hideflow import protect, solve_joint; sys.exit('prefect' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_misspelt_private_column_does_not_release_the_real_one():
+    with pytest.raises(InputError, match="frame lacks"):
+        protect(census(500).drop(columns="record"), private=["salary"], distortion=0.1)

@@ -11,7 +11,7 @@ from hideflow.attacks.certainty import Watch
 from hideflow.attacks.results import Audit
 from hideflow.curve import Curve
 from hideflow.estimate.conditional import Estimate, estimate
-from hideflow.mechanisms.draw import pick_outputs, render
+from hideflow.mechanisms.draw import pick_outputs, render_tuples
 from hideflow.mechanisms.interface import Drawn, Mechanism, Plan
 from hideflow.mechanisms.limits import check_solvable
 from hideflow.mechanisms.planner import Planner
@@ -37,12 +37,12 @@ class JointMapping(Mechanism):
     def draw(self, job: Job, plan: Arrays) -> Drawn:
         """The ledger gets the outputs as drawn, which tell later attackers at least as much."""
         table, outputs = job.table, _outputs(job, as_sparse(plan))
-        cells = render(job, table.tuples[regroup(job, outputs), len(table.keep) :])
+        cells = render_tuples(job, regroup(job, outputs))
         return Drawn(cells, table.symbols, outputs)
 
     def audit(self, job: Job, shown: pa.Table, plan: Arrays) -> Audit:
         watch = Watch(job.table, capped_values(job.table, job.protection.mapping))
-        evidence = gather(job, shown, _with_moves(job, as_sparse(plan)))
+        evidence = gather(job, shown, _with_moves(job, as_sparse(plan)), sampled=True)
         found = audit_with(evidence, [*map(watch.over, ATTACKS), informed.attack])
         found.checks += watch.checks()
         found.exhibits += watch.exhibits()

@@ -23,6 +23,7 @@ from hideflow.solve.mending import mend
 from hideflow.solve.problem import Problem
 from hideflow.solve.solution import Goal, Solution
 from hideflow.table.job import Job
+from hideflow.table.sampling import audited_rows
 
 MAX_SOLVES = 5
 CLOSE_ENOUGH = 0.9
@@ -65,7 +66,7 @@ class Planner:
         limits.check_solvable(table, job.protection)
         self.problem = limits.limited(free, job, estimate, allowance)
         self.solver = Solver(self.problem, self.options.solver)
-        self.margin = Margin(table, estimate, self.problem, self.rows)
+        self.margin = Margin(table, estimate, self.problem, audited_rows(job))
 
     def plan(self, budget: Budget) -> Planned:
         if budget.leakage is None:

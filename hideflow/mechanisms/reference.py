@@ -31,7 +31,6 @@ from hideflow.mechanisms.planner import ZERO_DOUBT, Planner
 from hideflow.mechanisms.tradeoff import NOTES, choices
 from hideflow.policy.budget import Aim
 from hideflow.policy.protection import Protection
-from hideflow.solve.joint import solve
 from hideflow.solve.problem import Problem
 from hideflow.solve.solution import Goal
 from hideflow.table.encoded import MIN_ROWS, Encoded, check_estimable, count_pairs, encode
@@ -92,7 +91,7 @@ class ReferenceMapping(Mechanism):
                 distortion=choice.distortion,
                 exposure=planner.share(choice),
                 budget=budget,
-                bound=choice.solution.distortion_bound,
+                bound=None if choice.solution.by_descent else choice.solution.distortion_bound,
             )
             for budget, choice in choices(planner, quick=quick)
         ]
@@ -140,8 +139,8 @@ def _rehearsed(job: Job, plan: Arrays, share: float) -> Audit:
     # Private values that none of these rows has are left out.
     occurring = np.unique(pooled.own.labels[alike])
     chances = own.chances[:, occurring] / own.chances[:, occurring].sum(axis=1, keepdims=True)
-    problem = Planner(trial, Estimate(chances, own.errors, own.reliance)).problem
-    mapping = solve(problem, Goal(share=max(share, problem.least_share))).mapping
+    planner = Planner(trial, Estimate(chances, own.errors, own.reliance))
+    mapping = planner.solver.solve(Goal(share=max(share, planner.problem.least_share))).mapping
     shown = draw(trial, mapping).cells
     for name in job.protection.keep:
         shown = shown.append_column(name, trial.cells[name])
