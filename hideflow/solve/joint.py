@@ -13,7 +13,7 @@ from hideflow.solve.problem import Problem
 from hideflow.solve.solution import Goal, Solution
 
 Method = Literal["dual", "cvxpy"]
-MAX_SYMBOLS, MAX_DUAL_SYMBOLS = 1_000_000, 100_000
+MAX_SYMBOLS, MAX_DUAL_SYMBOLS = 500_000, 100_000
 MAX_CELLS, MAX_DUAL_CELLS = 15_000_000, 4_000_000  # symbols times private values
 
 
