@@ -31,7 +31,7 @@ def attack(evidence: Evidence) -> Iterator[Guess]:
     commonest = np.argsort(-table.counts.sum(axis=0), kind="stable")[:COMPARED_LABELS]
     changed = table.tuples[symbols] != table.tuples[outputs]
     clues = [before[:, commonest], (after - before)[:, commonest], changed]
-    design = sparse.csr_array(np.hstack(clues, dtype=np.float32))
+    design = sparse.csr_array(np.hstack(clues))
     sample = Sample(design, kind_of, table.labels, folds.astype(np.int8)[kind_of])
     base = np.log(np.maximum(before, 1e-12))
     added = boost(sample, np.broadcast_to(base, (FOLDS, *base.shape)), TREE_DEPTH)

@@ -52,8 +52,8 @@ def measure_cost(table: Encoded, shown: Ints) -> Cost:
         apart.append(total / table.rows)
         columns.append(_column_cost(column, before, after))
     return Cost(
-        distortion=distance.weights @ apart,
-        cells_changed=np.mean([cost.changed for cost in columns]),
+        distortion=float(distance.weights @ apart),
+        cells_changed=sum(cost.changed for cost in columns) / len(columns),
         rows_changed=touched.mean(),
         columns=columns,
     )

@@ -40,9 +40,9 @@ def judge(
                     strongest[secret.name] = share, guess
     fair, columns = table, None
     if whole:
-        rows = whole.chosen.rows[typical]
-        fair = everyone.of_rows(rows, whole.job.cells.take(rows))
-        columns = [c.of_rows(rows, c.cells.take(rows)) for c in analysed_columns(everyone)]
+        own = whole.chosen.rows[typical]
+        fair = everyone.of_rows(own, whole.job.cells.take(own))
+        columns = [c.of_rows(own, c.cells.take(own)) for c in analysed_columns(everyone)]
     return Audit(
         priors=[_prior(secret, everyone) for secret in table.all_secrets],
         findings=findings,

@@ -63,14 +63,14 @@ class _Costs:
     def for_rows(self, rows: slice) -> Floats:
         """For some of the sought rows."""
         own = self._own[rows, None].astype(np.int64)
-        costs = (own != self._located).astype(float)
+        costs: Floats = (own != self._located).astype(float)
         # A value that the original lacks is a wider one, and a reader knows what it covers.
         wide = np.flatnonzero(self._located < 0)
         covers = np.isin(own * len(self.first) + wide, self._pairs)
         costs[:, wide] = np.where(covers, self._breadth[wide] / 2, 1)
         if self._truth is None or self._numbers is None:
             return costs
-        apart = np.minimum((self._truth[rows, None] - self._numbers) ** 2, MAX_COLUMN_COST)
+        apart: Floats = np.minimum((self._truth[rows, None] - self._numbers) ** 2, MAX_COLUMN_COST)
         return np.where(np.isnan(apart), costs, apart)
 
 

@@ -77,6 +77,3 @@ def pooled(chances: Floats, persons: Ints, labels: Ints) -> Floats:
     total = np.asarray(deterministic(persons).T @ own)
     parts = [own, total[persons], (total / np.bincount(persons)[:, None])[persons]]
     return calibrate(parts, labels).chances(parts)
-
-
-_pooled = pooled

@@ -24,7 +24,7 @@ class Sample:
     folds: Ints
 
     def counts(self, fold: int, *, inside: bool) -> Floats:
-        return (self._tally[fold] if inside else self._total - self._tally[fold]).astype(float)
+        return np.asarray(self._tally[fold] if inside else self._total - self._tally[fold], float)
 
     def of_rows(self, rows: Ints) -> "Sample":
         return Sample(self.design, self.symbols[rows], self.labels[rows], self.folds[rows])

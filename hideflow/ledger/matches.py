@@ -18,7 +18,7 @@ class Match:
     places: Places  # each row's record in the ledger, or -1
 
     def numbers(self, name: str) -> Ints:
-        return np.append(self.ledger.numbers(name), np.int32(-1))[self.places]
+        return np.asarray(np.append(self.ledger.numbers(name), np.int32(-1))[self.places])
 
     def released(self, name: str) -> pa.Array:
         values, indices = values_of(self.ledger.released(name))

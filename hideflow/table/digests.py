@@ -88,7 +88,7 @@ def _endings(key: bytes) -> tuple[Blocks, Blocks]:
 def as_blocks(rows: Bytes) -> Blocks:
     """Rows of up to a block, filled with zeros."""
     filled = rows if rows.shape[1] == BLOCK else np.pad(rows, ((0, 0), (0, BLOCK - rows.shape[1])))
-    return np.require(filled, requirements="CW").view(np.uint64)
+    return np.require(filled, requirements=["C", "W"]).view(np.uint64)
 
 
 def find(wanted: Bytes, among: Bytes) -> Places:

@@ -38,7 +38,7 @@ class Secret:
     @property
     def merge(self) -> Floats:
         """The matrix that turns chances of labels into chances of this secret's values."""
-        return (self.of_label[:, None] == np.arange(self.of_label.max() + 1)).astype(float)
+        return np.asarray(self.of_label[:, None] == np.arange(self.of_label.max() + 1), float)
 
     def chances(self, of_labels: Floats) -> Floats:
         """The chances of its values. One that is missing is taken to be like those on record."""
