@@ -1,5 +1,6 @@
 """The `[funnel]` section: how much information a release of merged values must keep."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -24,7 +25,7 @@ class FunnelOptions(Section):
             raise ValueError(f'method = "{self.method}" needs bits or share')
         return self
 
-    def check(self, budget: Budget, private: list[str], releases: list[str]) -> None:
+    def check(self, budget: Budget, private: list[str], releases: Sequence[str]) -> None:
         """For a policy that uses the funnel. `releases` are the public columns' `release` keys."""
         if not private:
             raise ValueError("name at least one column in private")
