@@ -83,3 +83,12 @@ def test_the_summary_says_who_knows_what_and_ends_with_who_can_be_found():
     assert any("knows 'sex' for a person" in line and "not limit" not in line for line in lines)
     assert lines[-2].startswith("In short")
     assert f"their row {result.audit.singling.linked.value:.1%}" in lines[-1]
+
+
+def test_an_audits_report_shows_no_budget_that_was_not_stated():
+    people = census(600)[["sex", "education", "income"]]
+    people.to_csv("people.csv", index=False)
+    people.drop(columns="income").to_csv("theirs.csv", index=False)
+    assert main(["audit", "people.csv", "theirs.csv", "--private", "income"]) == 0
+    page = Path("theirs.csv.audit.html").read_text(encoding="utf-8")
+    assert "picks out their row" in page and "Budget: leakage" not in page

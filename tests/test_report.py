@@ -289,6 +289,14 @@ def test_a_computed_leakage_that_an_attacker_beat_is_flagged(runs):
             assert ("rely on the measured figures" in text) == (share == 0)
 
 
+def test_a_summary_disowns_the_claims_of_a_failed_audit(runs):
+    record = record_of(runs["draft"])
+    for verdict, times in (("pass", 0), ("fail", 2)):
+        decisions = record.result.decisions
+        decisions[-1] = decisions[-1].model_copy(update={"verdict": verdict})
+        assert " ".join(record.summary()).count("The audit did not pass") == times
+
+
 def test_a_plot_is_an_svg_with_each_point_in_its_place(tmp_path):
     points = [Point(distortion=d, exposure=e, label="<b>") for d, e in ((0, 0.4), (0.1, np.nan))]
     series = [Series(name="a & <b>", basis="computed", points=points)]

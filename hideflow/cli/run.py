@@ -12,11 +12,17 @@ from hideflow.errors import HideflowError
 from hideflow.flows.runtime import prefect_runtime
 from hideflow.policy.file import load_policy
 from hideflow.policy.location import require_source
+from hideflow.progress import progress
 from hideflow.trail.chain import Trail
 from hideflow.trail.run import record_false_start
 from hideflow.workspace import Workspace
+from hideflow.workspace.folder import exists, locate
 
 FULL_DISK_BYTES = 1 << 20
+NEW_WORKSPACE = (
+    "Starting a new workspace in %s. It knows of no earlier release: if these people were "
+    "released before, stop, and give that workspace with --workspace."
+)
 
 
 def main(options: Namespace) -> int:
@@ -29,6 +35,8 @@ def run(policy_file: Path, folder: Path | None, *, draft: bool, as_json: bool) -
             require_source(
                 load_policy(policy_file).source
             )  # before a server is started for nothing
+            if not exists(folder):
+                progress.info(NEW_WORKSPACE, locate(folder))
             workspace = Workspace(folder)
             Trail(workspace).signing_key()
             runtime = stack.enter_context(prefect_runtime(workspace))

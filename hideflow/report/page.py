@@ -12,6 +12,7 @@ from hideflow.curve import Curve, Point
 from hideflow.gate import Decision
 from hideflow.guarantee import Guarantee
 from hideflow.mechanisms.regime import Regime
+from hideflow.policy.budget import Budget
 from hideflow.policy.protection import Protection
 from hideflow.report.headline import most_exposed_secret, opening, traceability, was_rehearsed
 from hideflow.report.markup import render
@@ -81,15 +82,19 @@ def audit_page(
     notes: list[str],
     job: Job,
     shown: pa.Table | None = None,
+    budget: Budget | None = None,
 ) -> str:
-    """For a release that any tool made. `shown` is in the source's order, or None if unmatched."""
+    """For a release that any tool made. `shown` is in the source's order, or None if unmatched.
+
+    `budget` is what the user stated; the job's own is a placeholder.
+    """
     figures = Figures() if shown is None else measure_figures(job, shown, audit.exposed)
     report = _Report(
         decision.verdict if decision else "audited",
         title,
         datetime.now(UTC),
         job.cells.num_rows,
-        job.protection,
+        job.protection.model_copy(update={"budget": budget or Budget()}),
         Extras(figures=figures),
         audit,
         [decision] if decision else [],

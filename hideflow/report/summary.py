@@ -16,6 +16,7 @@ from hideflow.report.headline import (
 )
 
 MOST_BINNED = 8
+NOT_MET = "The audit did not pass, so do not rely on what the mechanism expected:"
 
 
 def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> list[str]:
@@ -26,13 +27,14 @@ def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> 
     return [
         *_secrets(audit),
         *_cost(audit, passed),
+        *[NOT_MET] * (not passed and bool(guarantee.secrets or guarantee.claims)),
         *([leakage_line(guarantee)] if guarantee.secrets else []),
         *filter(None, [refutation(guarantee, audit)]),
         *(f"{claim.text} ({claim.basis})" for claim in guarantee.claims),
         *_other_attacks(audit),
         f"Audit: {decisions[-1].verdict}. {decisions[-1].reason}{tries}",
         f"Limits: {guarantee.limits}",
-        *_in_short(audit, guarantee if passed else None),
+        *_in_short(audit, decisions[-1], guarantee if passed else None),
     ]
 
 
@@ -40,7 +42,7 @@ def summarize_audit(audit: Audit, decision: Decision | None) -> list[str]:
     """Of a release that comes with no guarantee."""
     verdict = [f"Audit: {decision.verdict}. {decision.reason}"] if decision else []
     details = [*_secrets(audit), *_cost(audit, passed=False), *_other_attacks(audit)]
-    return [*details, *verdict, *_in_short(audit, None)]
+    return [*details, *verdict, *_in_short(audit, decision, None)]
 
 
 def leakage_line(guarantee: Guarantee) -> str:
@@ -67,9 +69,10 @@ def refutation(guarantee: Guarantee, audit: Audit) -> str:
     return "Attackers learned more than that, so rely on the measured figures." * refuted
 
 
-def _in_short(audit: Audit, guarantee: Guarantee | None) -> list[str]:
+def _in_short(audit: Audit, decision: Decision | None, guarantee: Guarantee | None) -> list[str]:
     """Last, as a terminal shows the end."""
-    short = opening(audit, guarantee, "this file")
+    unmet = decision is not None and decision.verdict != "pass"
+    short = "The audit did not pass. " * unmet + opening(audit, guarantee, "this file")
     return ["", f"In short: {short}", *filter(None, [traceability(audit)])]
 
 
