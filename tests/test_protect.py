@@ -189,7 +189,7 @@ def test_rare_private_values_are_reported_and_block_when_they_are_all_there_is()
 @pytest.mark.parametrize(
     ("change", "settings", "message"),
     [
-        (lambda f: f.head(50), {}, "50 rows, too few"),
+        (lambda f: f.head(50), {}, "has 50, too few"),
         (lambda f: f.assign(income="PLANTED"), {}, "'income' has the same value"),
         (
             lambda f: f.assign(name="PLANTED" + f.index.astype(str)),

@@ -61,7 +61,13 @@ def audit_files(
         examined.audit.checks += _unchecked(policy)
     audited = conclude(examined, stated)
     page = audit_page(
-        released.name, audited.audit, audited.decision, examined.notes, examined.job, examined.shown
+        released.name,
+        audited.audit,
+        audited.decision,
+        examined.notes,
+        examined.job,
+        examined.shown,
+        stated.budget,
     )
     durable.write(report, page.encode())
     return audited

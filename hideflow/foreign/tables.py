@@ -24,6 +24,7 @@ from hideflow.table.encoded import MAX_PRIVATE_VALUES, MAX_UNBINNED, MIN_ROWS, i
 from hideflow.table.job import Job
 
 KEY = bytes(32)  # it only deals the folds, so that an audit repeats
+PRIVATE_BINS = 4
 AS_RELEASED = "{} (as released)"
 SHUFFLED = (
     "Released columns do not go with their originals, so the rows seem to be in another order, and "
@@ -96,6 +97,8 @@ def _attack(job: Job, shown: pa.Table, places: Ints, own: list[str], notes: list
         replace(job, past=past), shown, filtered=filtered, places=places, more=[codes.attack]
     )
     cost = measure_cost(inside.table, outside.locate(inside.table, seen))
+    for column in cost.columns:  # the bins are only the audit's measure of change
+        column.binning_error = None
     audit = judge(guesses, job.table, past, cost)
     scope = "all" if present.all() else "new"
     audit.findings = [
@@ -144,15 +147,17 @@ def _protection(
     return parse(Protection, {**sections, **named, **fixed, "columns": columns})
 
 
-def _rule(name: str, text: pa.Array, private: bool) -> dict[str, str]:
+def _rule(name: str, text: pa.Array, private: bool) -> dict[str, object]:
+    # Finer bins add entropy that nothing predicts, which would water the share down.
+    bins = {"bins": PRIVATE_BINS} if private else {}
     values = text.unique().drop_null()
     numbers, unreadable = try_numbers(values, "number")
     if not unreadable.any():
         # Private whole numbers may be codes, which bins would leave unexamined.
         most = MAX_PRIVATE_VALUES if private and (numbers % 1 == 0).all() else MAX_UNBINNED
-        return {"type": "number"} if len(values) > most else {}
+        return {"type": "number", **bins} if len(values) > most else {}
     if not try_numbers(values, "date")[1].any():
-        return {"type": "date"}
+        return {"type": "date", **bins}
     if is_identifier(len(values), len(text) - text.null_count):
         raise InputError(
             f"Column {name!r} has {len(values):,} different values, so it identifies people. Give "

@@ -19,6 +19,10 @@ class Limits(Isolation):
     reconstruction: Share | None = None
 
     @property
+    def budget(self) -> Budget:
+        return Budget(leakage=self.leakage, distortion=self.distortion)
+
+    @property
     def isolation(self) -> Isolation:
         return Isolation(**self.model_dump(include={*Isolation.model_fields}))
 
@@ -38,7 +42,7 @@ class Audited:
 
 
 def conclude(examined: Examined, limits: Limits) -> Audited:
-    audit, budget = examined.audit, Budget(leakage=limits.leakage, distortion=limits.distortion)
+    audit, budget = examined.audit, limits.budget
     if limits.reconstruction is not None:
         if audit.reconstruction is None:
             raise InputError("A reconstruction limit needs a released column of numbers.")

@@ -41,15 +41,15 @@ def _on_guessing(p_ys: Floats, leakage: Leakage) -> Iterator[Claim]:
     yield _claim(
         "fano_error",
         error,
-        f"At this leakage with its margin, any guess of {name} is wrong at least "
-        f"{np.floor(1000 * error) / 1000:.1%} of the time, by Fano's bound.",
+        f"Someone with a released row and nothing else guesses {name} wrong at least "
+        f"{np.floor(1000 * error) / 1000:.1%} of the time, by Fano's bound with the margin.",
     )
     gain = min(bounds.score_gain(bits), 1)
     yield _claim(
         "score_gain",
         gain,
-        f"At this leakage with its margin, no decision about {name} that scores from 0 to 100 "
-        f"gains more than {np.ceil(1000 * gain) / 10:.1f} points on average.",
+        f"With a released row and nothing else, no decision about {name} that scores from 0 to 100 "
+        f"gains more than {np.ceil(1000 * gain) / 10:.1f} points on average, with the margin.",
     )
 
 
@@ -64,7 +64,9 @@ def _on_perfect_privacy(p_xs: Floats) -> Iterator[Claim]:
         )
         return
     lower, upper = bounds.perfect_information(p_xs)
-    yield _claim("coefficient_bound", 0, "Part of these columns could be shown with no leakage.")
+    yield _claim(
+        "coefficient_bound", 0, "Another release could show part of these columns with no leakage."
+    )
     yield _claim(
         "perfect_information",
         lower,
