@@ -37,7 +37,7 @@ bins = 4
 
 
 def generate(path, start, stop):
-    """Adds these records to the file. They fall in some 35,000 tuples."""
+    """Adds these records to the file."""
     with path.open("ab") as file:
         for first in range(start, stop, BATCH):
             frame = census(min(BATCH, stop - first), seed=first)

@@ -80,7 +80,7 @@ def _rate(job: Job, rows: Flags) -> float:
     by_secret = (by_label @ secret.merge for secret in table.all_secrets)
     telling = min((counts.sum() - counts.max() for counts in by_secret), default=count)
     wanted = max(
-        (CLUED_ROWS if has_clues(job) else SAMPLED_ROWS) / count,
+        (CLUED_ROWS if has_clues(job) or job.protection.mapping.known else SAMPLED_ROWS) / count,
         TELLING_ROWS / max(telling, 1),
         ENOUGH_PEOPLE / people,
     )
