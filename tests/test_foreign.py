@@ -144,6 +144,6 @@ def test_the_command_isolates_a_rule_that_was_barely_hidden(tmp_path, monkeypatc
 
 def test_a_private_number_is_judged_by_its_quarter():
     table = numbers(1)
-    found = audit_release(table.assign(s=table.x0), table > 0, private="s")
+    found = audit_release(table.assign(s=table.x0), table > table.median(), private="s")
     shares = [finding.released.share.value for finding in found.audit.findings]
     assert max(shares) == pytest.approx(0.5, abs=0.03)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from hideflow.policy.location import is_database, require_parts
 from hideflow.policy.reading import ReadOptions
-from hideflow.sources.extract import read_database
 from hideflow.workspace.store import file_sha256
 
 UNORDERED = "source, in any order"  # the artifact by which a draft knows a database's rows
@@ -22,6 +21,8 @@ def current_sha256(source: Path, options: ReadOptions) -> str:
     """A database is read again, and may give its rows in another order."""
     if not is_database(source):
         return parts_sha256(require_parts(source))
+    from hideflow.sources.extract import read_database  # slow to import
+
     extract = read_database(source, options).extract
     assert extract is not None
     return extract.unordered_sha256
