@@ -161,7 +161,7 @@ def with_line(number, line):
         ({"table": people().head(0)}, "no rows"),
         ({"table": with_line(7, f"1,{PLANTED}")}, "7"),
         ({"table": with_line(7, f"1,{PLANTED},male,none,single,retail,1,east,low")}, "row 7"),
-        ({"table": people().head(40)}, "40 rows, too few"),
+        ({"table": people().head(40)}, "has 40, too few"),
         ({"budget": "leakage = 0.1\ndistortion = 0.001"}, "needs distortion"),
     ],
 )

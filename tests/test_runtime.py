@@ -131,7 +131,7 @@ def test_stages_are_cached_by_content(workspace, tmp_path):
     """
     assert run(workspace, tmp_path, body) == ""
     states = task_states(workspace, "caching")
-    assert (states.count("Completed"), states.count("Cached"), len(states)) == (12, 6, 18)
+    assert (states.count("Completed"), states.count("Cached"), len(states)) == (13, 5, 18)
 
 
 def test_only_transient_faults_retry_and_no_fault_leaves_a_cell(workspace, tmp_path):

@@ -206,7 +206,7 @@ def test_a_worker_runs_the_shipped_deployment(site):
 def test_a_scheduled_run_fails_for_its_own_reason_though_the_webhook_is_down(site):
     run = until(lambda: site.runs("timed", "Failed"))[0]
     site.api(f"/deployments/{site.deployments()['timed']}/pause_deployment")
-    assert run["auto_scheduled"] and "fewer cells" in run["state"]["message"]
+    assert run["auto_scheduled"] and "too few cells" in run["state"]["message"]
     until(lambda: [body["status"] for body in site.heard(run)] == ["failed"] * 3)
     until(lambda: "was not notified (status 503)" in site.log.read_text())
 
@@ -265,7 +265,7 @@ def test_no_cell_or_secret_is_recorded(site):
     assert site.process.wait(timeout=120) == 0
     files = [site.log, *site.workspace.glob("service/*.*")]
     recorded = b"".join(map(Path.read_bytes, files)) + json.dumps(site.bodies).encode()
-    assert b"fewer cells" in (site.workspace / "service" / "prefect.db").read_bytes()
+    assert b"too few cells" in (site.workspace / "service" / "prefect.db").read_bytes()
     assert CELL.encode() not in recorded
     kept = b"".join(file.read_bytes() for file in site.workspace.rglob("*") if file.is_file())
     assert SECRET.encode() not in recorded + kept

@@ -105,6 +105,7 @@ def check_roles(protection: Protection | Wanted, column_names: Sequence[str]) ->
         raise InputError(
             f"These columns have no role: {', '.join(map(repr, unassigned))}. "
             "List each under private, public, keep or drop."
+            + "".join(f" Is one of them {name!r}, which the table lacks?" for name in absent[:1])
         )
 
 
