@@ -1,4 +1,4 @@
-"""Other ways to choose subspaces. No library on PyPI that we know has ENCLUS or HiCS.
+"""Other ways to choose subspaces. No library that we know has ENCLUS or HiCS.
 
 ENCLUS follows "Entropy-based Subspace Clustering for Mining Numerical Data", by Cheng, Fu and
 Zhang; HiCS "High Contrast Subspaces for Density-Based Outlier Ranking", by Keller, Müller and
