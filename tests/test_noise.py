@@ -42,6 +42,17 @@ def test_an_id_keeps_its_draw_wherever_its_row_is():
     assert (uniforms(backwards, id="id")[::-1] == uniforms(id="id")).all()
 
 
+def test_unrelated_tables_with_the_same_ids_share_no_order_and_no_draw():
+    def noise(*public):
+        protection = Protection(id="id", private=["s"], public=public, budget=Budget(leakage=0.1))
+        return Noise(pa.table(COLUMNS | dict.fromkeys(public, COLUMNS["x"])), protection, KEY)
+
+    ours, theirs = noise("a", "b"), noise("c", "d")
+    assert abs(np.corrcoef(ours.places, theirs.places)[0, 1]) < 0.06
+    assert abs(np.corrcoef(ours.uniforms("mapping"), theirs.uniforms("mapping"))[0, 1]) < 0.06
+    assert (ours.places == noise("b", "a").places).all()
+
+
 def test_rows_follow_the_mapping_and_leave_shuffled():
     job = Job.first(pa.table(COLUMNS), encoded(id="id", release_id=True)[1], KEY)
     mapping = sparse.csr_array([[0.9, 0.1], [0.3, 0.7]])

@@ -1,6 +1,7 @@
 """Secret noise: a pseudorandom function of the key and the record, never of its private values."""
 
 import binascii
+import json
 from functools import cached_property
 
 import numpy as np
@@ -37,7 +38,11 @@ class Noise:
 
     @cached_property
     def by_cells(self) -> Bytes:
-        return self._tokens_of(sorted([*self._protection.public, *self._protection.keep]))
+        return self._tokens_of(self._released)
+
+    @property
+    def _released(self) -> list[str]:
+        return sorted([*self._protection.public, *self._protection.keep])
 
     def lighten(self) -> None:
         """Frees what only a ledger needs. It is made again if it is asked for."""
@@ -86,6 +91,10 @@ class Noise:
         return with_occurrences(keyed_blocks([self._cells[name] for name in names], self._key))
 
     def _words(self, purpose: str) -> NDArray[np.uint64]:
+        # Unrelated tables may have the same ids. In one order, their files would join row by row,
+        # and one that shows its ids would give away the other's.
+        if self._protection.id is not None:
+            purpose = json.dumps([purpose, *self._released])
         blocks, key = as_blocks(self.tokens), subkey(self._key, purpose)
         words = np.empty(len(blocks), np.uint64)
         for rows in batches(len(words), CACHED_ROWS):
