@@ -99,6 +99,20 @@ def test_a_rare_secret_gets_a_larger_sample():
     assert len(sampling.choose(job).rows) == pytest.approx(10_000, rel=0.05)
 
 
+def test_a_secret_too_rare_for_the_largest_sample_is_refused(monkeypatch):
+    monkeypatch.setattr(sampling, "MAX_ROW_CELLS", 1000)
+    assert sampling.audited_rows(job_of(coins(30_000))) == 500
+    with pytest.raises(InputError, match="all but 300 rows"):
+        sampling.choose(job_of(coins(30_000) | {"secret": np.arange(30_000) % 100 == 0}))
+
+
+def test_a_sampled_row_is_scored_by_the_model_that_never_saw_its_person():
+    columns = coins(30_000) | {"person": np.arange(30_000) % 6000}
+    job = with_new(job_of(columns, person="person"), np.arange(30_000) < 1200)
+    evidence = gather(job, *copied(job), sampled=True)
+    assert np.array_equal(evidence.folds, evidence.population.sample.folds)
+
+
 def test_a_leak_in_few_new_rows_is_judged_by_itself_and_does_not_skew_the_rest():
     columns, new = coins(60_000), np.arange(60_000) < 1200
     columns["secret"][new] = columns["a"][new]

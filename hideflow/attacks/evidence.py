@@ -166,6 +166,13 @@ class Evidence(Sight):
         return self.whole.job if self.whole else self.job
 
     @cached_property
+    def folds(self) -> Ints:
+        """Those that the models learned by, even where the sample has only a person's new rows."""
+        if self.whole:
+            return self.whole.folds[self.whole.chosen.rows].astype(np.int64)
+        return self.folds_by(self.table.persons)
+
+    @cached_property
     def population(self) -> Learner:
         """Learned from every row, and indexed by the table's symbols."""
         table, folds = self.everyone.table, (self.whole or self).folds

@@ -13,7 +13,7 @@ from hideflow.table.tally import first_rows
 
 SAMPLED_ROWS = 250_000
 CLUED_ROWS = 1_000_000  # where attackers must learn from more than a row's tuple
-TELLING_ROWS = 5_000  # that have other than a secret's commonest value
+TELLING_ROWS, LEAST_TELLING = 5_000, 50  # that have other than a secret's commonest value
 # People count as fewer where some have far more rows than others.
 ENOUGH_PEOPLE, LEAST_PEOPLE = 20_000, 1_000
 
@@ -89,5 +89,11 @@ def _rate(job: Job, rows: Flags) -> float:
         raise InputError(
             f"A few people have most of the {count:,} rows, so no sample of them could vouch for "
             "the rest, and the table is too large to attack whole. Release fewer rows of each."
+        )
+    if rate < 1 and rows.all() and rate * telling < LEAST_TELLING:
+        raise InputError(
+            f"A private column has its commonest value in all but {telling:,.0f} rows, too few for "
+            f"a sample to show a leak, and {count:,} rows times {len(by_label)} private values are "
+            "too many to attack whole. Merge the other private columns' values, or drop that one."
         )
     return float(rate)
