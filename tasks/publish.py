@@ -28,6 +28,7 @@ from hideflow.workspace import Ref, Release, Workspace
 
 class Candidate(BaseModel):
     mapping: Ref
+    lasting: Ref  # the part of it that is kept
     file: Ref
     ledger: Ref
 
@@ -117,7 +118,7 @@ def _candidate_files(
 ) -> dict[str, Path | bytes]:
     ranges = bin_ranges(account.policy, account.record, account.extras.figures)
     return {
-        MAPPING_FILE: workspace.store.path(candidate.mapping),
+        MAPPING_FILE: workspace.store.path(candidate.lasting),
         LEDGER_FILE: workspace.store.path(candidate.ledger),
         BINS_FILE: json.dumps(ranges).encode(),
         ORIGIN_FILE: origin.model_dump_json().encode(),

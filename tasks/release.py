@@ -17,7 +17,8 @@ from hideflow.workspace import Workspace
 def release(workspace: Workspace, inputs: Inputs, solved: Solved, policy: Policy) -> Candidate:
     """Draw the new records' values with the secret key, and list every record in a ledger."""
     job, plan = load(workspace, inputs, policy), files.load_arrays(workspace, solved.mapping)
-    drawn = mechanism_for(policy, inputs.regime).draw(job, plan)
+    mechanism = mechanism_for(policy, inputs.regime)
+    drawn = mechanism.draw(job, plan)
     cells, secrets = released_cells(job, drawn.cells), solved.guarantee.secrets
     binned = () if policy.has_baskets else (*job.table.public, *job.table.private)
     shares = [secret.unprotected_bits / secret.entropy_bits for secret in secrets]
@@ -36,6 +37,9 @@ def release(workspace: Workspace, inputs: Inputs, solved: Solved, policy: Policy
         write_shipped(in_keyed_order(job, cells), file, policy)
         return Candidate(
             mapping=solved.mapping,
+            lasting=files.save_arrays(workspace, mechanism.lasting(plan))
+            if mechanism.by_row
+            else solved.mapping,
             file=workspace.store.move_in(file),
             ledger=workspace.store.move_in(ledger),
         )

@@ -159,4 +159,8 @@ def test_the_flow_carries_a_reduced_release_into_the_next(worker, tmp_path):
     assert [result["status"] for result in results] == ["published"] * 2
     first, second = (pd.read_csv(result["release"], index_col="id") for result in results)
     assert len(second) == ROWS and second.loc[first.index].equals(first)
+    # A kept mapping outlasts an erasure, so it must describe no row.
+    for file, rows in zip(sorted(tmp_path.rglob("mapping.npz")), (2000, ROWS), strict=True):
+        with np.load(file) as kept:
+            assert "logits 0" in kept and all(len(array) != rows for array in kept.values())
     assert "[wide] reduce = true" in str(run(ROWS, "[wide]\nreduce = false"))

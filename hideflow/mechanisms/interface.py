@@ -16,7 +16,7 @@ from hideflow.table.job import Job
 
 @dataclass(frozen=True)
 class Plan:
-    arrays: Arrays  # all that `draw` and `audit` need; stays with the steward, as mapping.npz
+    arrays: Arrays  # all that `draw` and `audit` need; the steward keeps what lasts, as mapping.npz
     guarantee: Guarantee
     projected: float = 1.0  # the share that an audit's upper limit should stay under
 
@@ -38,6 +38,12 @@ class Drawn:
 
 class Mechanism(ABC):
     """Each step is a pure function of its arguments, because the flow caches and repeats them."""
+
+    by_row: tuple[str, ...] = ()  # how the names begin of a plan's arrays that describe single rows
+
+    def lasting(self, plan: Arrays) -> Arrays:
+        """What the steward keeps of a plan. It outlasts an erasure, so it may describe no row."""
+        return {name: array for name, array in plan.items() if not name.startswith(self.by_row)}
 
     def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
         """What can be learned from the table whatever the budget, `[mapping]` and the gates."""

@@ -45,6 +45,8 @@ METHOD = [
 
 
 class PatternHiding(Mechanism):
+    by_row = ("rungs",)
+
     def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:
         start = _before_hiding(job)
         problem = problem_of(job, start)

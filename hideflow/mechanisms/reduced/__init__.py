@@ -39,6 +39,8 @@ PULL_IN = 0.5
 
 
 class ReducedMapping(Mechanism):
+    by_row = ("kinds", "symbols", "members")
+
     def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
         _check_policy(protection, cells.num_rows)
         table = encode(cells, protection)

@@ -33,6 +33,8 @@ METHOD = [
 
 
 class RuleHiding(Mechanism):
+    by_row = ("rows", "items")
+
     def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:
         setting = Setting(job)
         task = setting.task(aim.distortion)
