@@ -63,6 +63,15 @@ def test_an_xor_among_a_thousand_columns_is_found_and_hidden():
     assert "three or more passed columns" in result.summary and "'c803'" in result.summary
 
 
+@pytest.mark.parametrize("values", [10, 50])
+def test_a_pair_that_tells_only_cell_by_cell_is_not_vouched_for(values):
+    first, second = np.random.default_rng(1).integers(values, size=(2, ROWS))
+    frame = coins(70).assign(a=first + 0.5, b=second + 0.5, s=(first + second) % 2)
+    rule = {"bins": [float(edge) for edge in range(1, values)]}
+    with pytest.raises(BlockedError, match="'a' with 'b'"):
+        released(frame, leakage=0.05, columns={"a": rule, "b": rule})
+
+
 def test_many_telling_columns_are_mapped_by_groups():
     frame = with_hints(coins(30), 15, 0.25)
     result, shown, mapped = released(frame, leakage=0.1)

@@ -11,6 +11,7 @@ from hideflow.attacks.labelled import context_of, of_the_same_person
 from hideflow.attacks.population import pooled
 from hideflow.wide.additive import Features, weighed
 from hideflow.wide.choice import Choice
+from hideflow.wide.crossed import telling_pairs, with_cells
 from hideflow.wide.forest import boosted
 from hideflow.wide.reading import read, score_steps
 from hideflow.wide.screen import Screen
@@ -56,6 +57,13 @@ class WideAttack:
         before = read(table, screen, sight.folds, range(len(seen)))
         yield Guess("logistic regression", after.additive, before.additive)
         yield Guess("boosted trees, with every pair of columns", after.chances, before.chances)
+        if len(pairs := telling_pairs(table, shown, after.chances)):
+            names = " with ".join(repr(table.released[j].name) for j in pairs[0])
+            yield Guess(
+                f"counts of pairs of columns, such as {names}",
+                with_cells(table, shown, after.chances, pairs, sight.folds),
+                with_cells(table, true, before.chances, pairs, sight.folds),
+            )
 
         student = Student(table, seen, sight.folds, before.lift, before.model)
         plain = student.at_face_value(shown[:, seen])

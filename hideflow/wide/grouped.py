@@ -20,7 +20,7 @@ REGIONS = 16
 REGION_WEIGHT = 0.4
 MAX_TUPLES = 300  # a group with more is summarized by clusters
 GROUP_CLUSTERS = 48
-LEAST_PEOPLE = 3  # a rarer tuple is never copied whole, so that erasing a person leaves no echo
+LEAST_PEOPLE = 3  # rarer tuples share a symbol, whose cells are copied one by one and not whole
 PARTS = ("columns", "symbols", "distances", "logits")
 
 

@@ -74,7 +74,7 @@ class Screen:
         """
         by_value, by_trend = np.zeros_like(errors), np.zeros_like(errors)
         places = self._places.T[voters]
-        _add_votes(by_value, self._by_column[voters], folds, errors)
+        add_votes(by_value, self._by_column[voters], folds, errors)
         for fold in np.unique(folds):
             slopes = places @ (errors * (folds != fold)[:, None]).astype(np.float32)
             by_trend[folds == fold] = (slopes.T @ places).T[folds == fold] / len(errors)
@@ -135,7 +135,7 @@ def _excess(codes: Ints, groups: Ints, persons: Ints, errors: Floats) -> Floats:
 
 
 @kernel
-def _add_votes(votes: Floats, codes: Ints, folds: Ints, errors: Floats) -> None:
+def add_votes(votes: Floats, codes: Ints, folds: Ints, errors: Floats) -> None:
     """Each column adds the mean error of the rows in other folds that have the same value."""
     width = errors.shape[1]
     for own in codes:
