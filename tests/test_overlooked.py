@@ -110,3 +110,10 @@ def test_a_limit_that_only_a_run_can_check_does_not_pass(tmp_path, monkeypatch, 
     )
     assert main(["audit", "all.csv", "copy.csv", "--policy", "p.toml", "--json"]) == 3
     assert "budget.correlation" in capsys.readouterr().out
+
+
+def test_one_padded_cell_does_not_exempt_a_column_from_noise():
+    hours = [str(10 + row % 50) for row in range(400)]
+    frame = pd.DataFrame({"pay": np.arange(400.0), "hours": ["07", *hours[1:]]})
+    with pytest.raises(InputError, match="'hours' has leading zeros"):
+        protect(frame, mechanism="noise", noise={"reconstruction": 0.3})

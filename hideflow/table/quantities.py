@@ -21,7 +21,8 @@ def public_rule(protection: Protection, name: str, cells: pa.Array) -> ColumnRul
         return rule
     unreadable, present = try_numbers(cells, "number")[1], len(cells) - cells.null_count
     padded = pc.any(pc.match_substring_regex(as_text(cells), ZERO_PADDED)).as_py()
-    if padded:
+    if padded and 2 * unreadable.sum() < present:
+        _refuse_padded_quantities(name, as_text(cells).unique().drop_null())
         return rule
     if 2 * unreadable.sum() >= present:
         _refuse_written_quantities(name, as_text(cells).unique().drop_null())
@@ -32,6 +33,15 @@ def public_rule(protection: Protection, name: str, cells: pa.Array) -> ColumnRul
             f'{type_advice("number")} If they are codes, set type = "category" in [columns.{name}].'
         )
     return rule.model_copy(update={"type": "number"})
+
+
+def _refuse_padded_quantities(name: str, values: pa.Array) -> None:
+    """Only a few values of one length are surely codes. Amounts can be zero-padded too."""
+    if len(values) > MOST_BANDS or len(pc.utf8_length(values).unique()) > 1:
+        raise InputError(
+            f"Column {name!r} has leading zeros, so it may hold codes, which get no noise. "
+            f'In [columns.{name}], set type = "number" or type = "category".'
+        )
 
 
 def _refuse_written_quantities(name: str, values: pa.Array) -> None:
