@@ -180,3 +180,9 @@ def test_a_mostly_missing_secret_is_judged_on_the_values_on_record():
     assert shares["income"].high < 0.05
     assert shares["income, where recorded"].value == pytest.approx(1 - 0.8813, abs=0.03)
     assert decide(report, BUDGET).verdict == "fail"
+
+
+@pytest.mark.parametrize("budget", [Budget(), Budget(leakage=1), Budget(correlation=1)])
+def test_a_limit_that_nothing_checked_fails(copy_audit, budget):
+    unattacked = copy_audit.model_copy(update={"findings": []})
+    assert decide(unattacked, budget).verdict == "fail"

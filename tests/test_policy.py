@@ -74,3 +74,9 @@ def test_a_required_key():
 def test_roles_and_columns_must_agree(columns, message):
     with pytest.raises(InputError, match=message):
         check_roles(parse(Protection, ROLES), columns)
+
+
+def test_baskets_refuse_a_limit_that_their_audit_does_not_check():
+    rules = {"support": 2, "confidence": 0.5, "hide": [{"if": ["a"], "then": ["b"]}]}
+    with pytest.raises(InputError, match="not on baskets"):
+        parse(Protection, {"mechanism": "rules", "rules": rules, "isolation": {"group": 5}})

@@ -188,6 +188,8 @@ class Protection(Section):
             raise ValueError('caps and known need mechanism = "mapping" and knowledge = "joint"')
         if self.wide.reduce is True and self.mechanism != "mapping":
             raise ValueError('[wide] has no effect unless mechanism = "mapping"')
+        if self.has_baskets and self.isolation != Isolation():
+            raise ValueError("[isolation] is measured on tables, and not on baskets; remove it")
         if self.patterns:
             self.patterns.class_among(self.private, self.keep)
         self.utility.check_target([*self.public, *self.keep])
