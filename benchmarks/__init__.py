@@ -1,0 +1,1 @@
+"""Timings and quality studies. See README.md in this folder."""

@@ -1,0 +1,1 @@
+"""Timings. Each module has `comparisons(bench)`, which yields `Comparison`s."""
