@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from hideflow import protect
-from hideflow.attacks.reconstruction import reconstruct
+from hideflow.attacks.probes.reconstruction import reconstruct
 from hideflow.mechanisms.additive import categories
 from hideflow.mechanisms.additive.columns import Numbers
 from hideflow.mechanisms.additive.tuning import Tuner

@@ -7,8 +7,10 @@ from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 from hideflow import BlockedError, InputError
-from hideflow.attacks.audit import audit
-from hideflow.attacks.scores import Interval, Judge
+from hideflow.attacks.audit import attack
+from hideflow.attacks.evidence import mapped
+from hideflow.attacks.results import Interval
+from hideflow.attacks.scoring.scores import Judge
 from hideflow.census import census
 from hideflow.gate import MAX_ATTEMPTS, Attempt, decide, seek
 from hideflow.mechanisms.draw import draw
@@ -32,7 +34,7 @@ def audited(job, mapping=None, tamper=lambda file, table: file):
     if mapping is None:
         mapping = sparse.eye_array(len(job.table.tuples), format="csr")
     file = tamper(ship(job, draw(job, mapping).cells), job.table)
-    return audit(job, align(job, file), mapping)
+    return attack(mapped.read(job, align(job, file), mapping))
 
 
 def noise_columns(rows=3000, seed=0):

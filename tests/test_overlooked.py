@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from hideflow import InputError, audit_release, protect
-from hideflow.attacks import recovery
-from hideflow.attacks.reconstruction import reconstruct
+from hideflow.attacks.probes import recovery
+from hideflow.attacks.probes.reconstruction import reconstruct
 from hideflow.cli import main
 from hideflow.numeric.domain import Domain
 

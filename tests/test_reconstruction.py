@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from hideflow.attacks.reconstruction import Reconstruction, reconstruct
+from hideflow.attacks.probes.reconstruction import reconstruct
+from hideflow.attacks.results import Reconstruction
 from hideflow.numeric.moments import Moments
 from hideflow.numeric.spectral import Spectrum, spectral_attack
 

@@ -9,9 +9,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 
 from hideflow import BlockedError, InputError, protect
-from hideflow.attacks.evidence import Guess
-from hideflow.attacks.exposed import most_exposed
+from hideflow.attacks.interface import Guess
 from hideflow.attacks.results import Audit, Cost
+from hideflow.attacks.scoring.exposed import most_exposed
 from hideflow.census import census
 from hideflow.policy.parsing import parse
 from hideflow.policy.protection import Protection

@@ -1,69 +1,45 @@
-"""The audit of a file drawn from a mapping among the table's own tuples."""
+"""Running the attacks on a released file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
-import numpy as np
 import pyarrow as pa
 
-from hideflow.arrays import SparseMatrix
-from hideflow.attacks import acquaintance, everyone, insider, population
-from hideflow.attacks.denoising import denoise
-from hideflow.attacks.evidence import Attack, Evidence, Whole
-from hideflow.attacks.inspection import drawn_symbols, measure_cost, read_codes
-from hideflow.attacks.judging import judge
+from hideflow.attacks.evidence.inspection import measure_cost
+from hideflow.attacks.evidence.mapped import Mapped, Whole, read
+from hideflow.attacks.evidence.sight import Sight
+from hideflow.attacks.interface import Guess
+from hideflow.attacks.registry import ATTACKERS, PROBES
 from hideflow.attacks.results import Audit
-from hideflow.attacks.view import View
+from hideflow.attacks.scoring.certainty import Watch
+from hideflow.attacks.scoring.judging import judge
 from hideflow.guarantee import Exhibit
 from hideflow.table.job import Job
-from hideflow.table.sampling import choose
-from hideflow.table.tally import distinct_rows
-
-ATTACKS: list[Attack] = [
-    everyone.attack,
-    population.attack,
-    acquaintance.attack,
-    insider.attack,
-]
 
 
-def audit(job: Job, shown: pa.Table, mapping: SparseMatrix) -> Audit:
-    return audit_with(gather(job, shown, mapping, sampled=True), ATTACKS)
+def attack(sight: Sight, made: Iterable[Guess] | None = None) -> Audit:
+    """Judge the listed attackers' `guesses`, or else those that the mechanism has `made`."""
+    table, watch = sight.table, Watch(sight)
+    whole = sight.whole if isinstance(sight, Mapped) else None
+    cost = sight.cost or measure_cost(table, sight.release.codes)
+    watched = map(watch.noted, guesses(sight) if made is None else made)
+    audit = judge(watched, table, sight.past, cost, whole)
+    audit.reconstruction = sight.reconstruction
+    if whole:
+        audit.exhibits.append(_sample(whole))
+    audit.checks += watch.checks()
+    audit.exhibits += watch.exhibits()
+    return audit
 
 
-def gather(job: Job, shown: pa.Table, mapping: SparseMatrix, *, sampled: bool = False) -> Evidence:
-    """Raises BlockedError if the mapping could not have given each row of the file.
-
-    With `sampled`, the evidence of a large table has the rows of some of its people.
-    """
-    codes = read_codes(job.table, shown)
-    cost, (forms, form_of) = measure_cost(job.table, codes), distinct_rows(codes)
-    del codes
-    outputs, whole = drawn_symbols(job.table, forms, form_of, mapping, job.past), None
-    if sampled and (chosen := choose(job)):
-        whole = Whole(job, chosen, forms, form_of.astype(np.int32), outputs.astype(np.int32))
-        rows = chosen.rows
-        job, shown, form_of, outputs = (
-            job.of_rows(rows),
-            shown.take(rows),
-            form_of[rows],
-            outputs[rows],
-        )
-    table = job.table
-    recovered, filtered = denoise(table, shown)
-    views = (
-        View(table.released, forms[form_of], None, filtered),
-        View(table.released, table.tuples[table.symbols]),
-    )
-    return Evidence(job, *views, None, outputs, mapping, recovered, whole, cost)
+def guesses(sight: Sight) -> Iterator[Guess]:
+    """One at a time, as each can be large. With no secret in the table, there is none."""
+    for attacker in ATTACKERS if sight.table.secrets else ():
+        yield from attacker.guesses(sight)
 
 
-def audit_with(evidence: Evidence, attacks: Sequence[Attack]) -> Audit:
-    guesses = (guess for attack in attacks for guess in attack(evidence))
-    cost = evidence.cost or measure_cost(evidence.table, evidence.shown)
-    found = judge(guesses, evidence.table, evidence.past, cost, evidence.whole)
-    if evidence.whole:
-        found.exhibits.append(_sample(evidence.whole))
-    return found.model_copy(update={"reconstruction": evidence.reconstruction})
+def probe(job: Job, shown: pa.Table, audit: Audit) -> None:
+    for each in PROBES:
+        each(job, shown, audit)
 
 
 def _sample(whole: Whole) -> Exhibit:
@@ -84,3 +60,19 @@ def _sample(whole: Whole) -> Exhibit:
         header=["", "In the file", "Scored"],
         rows=[[name, f"{rows:,}", f"{scored:,}"] for name, (rows, scored) in counts.items()],
     )
+
+
+# Only until importers have switched.
+ATTACKS = []
+
+
+def gather(job, shown, mapping, sampled=False):
+    return read(job, shown, mapping, sampled=sampled)
+
+
+def audit_with(sight, _):
+    return attack(sight)
+
+
+def audit(job, shown, mapping):
+    return attack(read(job, shown, mapping))

@@ -1,27 +1,3 @@
-"""Is a secret easier to predict from the release than from the original? Compared row by row."""
+"""Moved. This name stays only until its importers have switched."""
 
-from collections.abc import Sequence
-
-import numpy as np
-
-from hideflow.arrays import Flags, Floats
-from hideflow.attacks.evidence import Guess
-from hideflow.attacks.scores import Interval, Judge
-from hideflow.table.encoded import Encoded, Secret
-
-
-def advantage(guesses: Sequence[Guess], table: Encoded, secret: Secret, rows: Flags) -> Interval:
-    """The share of the secret that the release's strongest attacker learns beyond the original's.
-
-    Both guess at the same rows, so most of the sampling error cancels.
-    """
-    truth = secret.of_label[table.labels]
-    judge = Judge(truth[rows], np.bincount(truth) / table.rows, table.persons[rows])
-
-    def strongest(all_chances: list[Floats]) -> Floats:
-        tuned = [judge.tuned(secret.chances(chances[rows])) for chances in all_chances]
-        # Unlike max, argmax prefers NaN, so a broken attacker cannot be passed over.
-        return tuned[int(np.argmax([judge.score(chances).bits.value for chances in tuned]))]
-
-    released = strongest([guess.on_release for guess in guesses])
-    return judge.score(released, strongest([guess.on_original for guess in guesses])).share
+from hideflow.attacks.scoring.paired import advantage as advantage

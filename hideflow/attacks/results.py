@@ -4,14 +4,27 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from hideflow.attacks.groups import Exposed
-from hideflow.attacks.reconstruction import Reconstruction
-from hideflow.attacks.scores import Score
-from hideflow.attacks.singling import Singling
 from hideflow.guarantee import Check, Exhibit
 
 RARE_ROWS = 20
+LEAST_PEOPLE = 20  # in a group that is described, and with a value that is named
+ODDS_FACTOR = 3
 Scope = Literal["all", "new"]
+
+
+class Interval(BaseModel):
+    value: float
+    low: float
+    high: float
+
+
+class Score(BaseModel):
+    """`bits` is the log loss saved, against the prior or against what was already known."""
+
+    bits: Interval
+    share: Interval
+    auc: Interval  # each value against the rest, weighted by how common it is
+    accuracy: Interval
 
 
 class ColumnCost(BaseModel):
@@ -49,6 +62,73 @@ class Prior(BaseModel):
     values: int
     rare_values: int  # those with too few rows for any attacker's success to be measured
     rare_rows: int
+
+
+class Group(BaseModel):
+    """The people who truly have one category or bin."""
+
+    column: str
+    code: int
+    people: int
+    # The mean chance that is given to their true secret: with no data, the original, the release.
+    guessing: float
+    before: float
+    after: float
+    share: Interval  # of the secret, learned from the release
+
+
+class Exposed(BaseModel):
+    """The groups that stay most exposed. They tell of the secrets, so no run's record has them."""
+
+    secret: str
+    attacker: str
+    groups: list[Group]
+    # The share of rows for which the odds on the true secret rise by ODDS_FACTOR or more.
+    raised_before: float
+    raised: float
+
+
+class Recovery(BaseModel):
+    """One attacker's result. The bounds are proved, for a spectral filter on complete data."""
+
+    attacker: str
+    error: Interval
+    k: int | None = None
+    lower_bound: float | None = None  # binds only estimates of rank k
+    upper_bound: float | None = None
+
+
+class Reconstruction(BaseModel):
+    basis: Literal["measured"] = "measured"
+    attackers: list[Recovery]
+    noise_known: bool
+    noise_level: float  # its standard deviation in standard units, as given or as estimated
+    columns: dict[str, float]  # the strongest attacker's error in each column that varies
+
+    @property
+    def strongest(self) -> Recovery:
+        return min(self.attackers, key=lambda found: found.error.value)
+
+    @property
+    def error(self) -> Interval:
+        """The least of each limit over all attackers, which is what a gate must read."""
+        errors = [found.error for found in self.attackers]
+        low, high = min(e.low for e in errors), min(e.high for e in errors)
+        return Interval(value=self.strongest.error.value, low=low, high=high)
+
+
+class Groups(BaseModel):
+    """Rows that agree in every released column, with missing counted as a value."""
+
+    smallest: int
+    typical: int  # the size of the median row's group
+    isolated: float  # the share of people with a row that no other person's equals
+
+
+class Singling(BaseModel):
+    released: Groups
+    original: Groups
+    linked: Interval  # how often the nearest released row is the person's own; ties are split
 
 
 class Audit(BaseModel):

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.arrays import Floats, Ints
-from hideflow.attacks.outside import as_read
+from hideflow.attacks.evidence.written import as_read
 from hideflow.errors import InputError
 from hideflow.estimate.pairs import Splits
 from hideflow.sources.values import as_text

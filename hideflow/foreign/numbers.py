@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Flags, Floats, Ints
-from hideflow.attacks.denoising import as_numbers_shown
-from hideflow.attacks.reconstruction import Reconstruction, reconstruct
+from hideflow.attacks.evidence.numbers import as_numbers_shown
+from hideflow.attacks.probes.reconstruction import reconstruct
+from hideflow.attacks.results import Reconstruction
 from hideflow.numeric.domain import Domain
 from hideflow.table.encoded import Encoded
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from hideflow.attacks.isolation import isolation_attack
+from hideflow.attacks.probes.isolation import isolation_attack
 from hideflow.attacks.results import Audit, Cost
 from hideflow.foreign.tables import KEY, Examined
 from hideflow.mining.transactions import Transactions

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Ints
-from hideflow.attacks import codes, outside
-from hideflow.attacks.inspection import measure_cost
-from hideflow.attacks.judging import judge
+from hideflow.attacks.audit import attack
+from hideflow.attacks.evidence import written
+from hideflow.attacks.evidence.inspection import locate, measure_cost
 from hideflow.attacks.results import Audit
 from hideflow.errors import InputError
 from hideflow.foreign.matching import match, seems_shuffled
@@ -93,18 +93,15 @@ def _attack(job: Job, shown: pa.Table, places: Ints, own: list[str], notes: list
         filtered[present] = denoised
     # The released rows are judged by themselves, as a later release's new rows are.
     past = replace(job.past, new=present, batches=present.astype(np.int64))
-    guesses = outside.guesses(
-        replace(job, past=past), shown, filtered=filtered, places=places, more=[codes.attack]
-    )
-    cost = measure_cost(inside.table, outside.locate(inside.table, seen))
+    cost = measure_cost(inside.table, locate(inside.table, seen))
     for column in cost.columns:  # the bins are only the audit's measure of change
         column.binning_error = None
-    audit = judge(guesses, job.table, past, cost)
+    sight = written.read(replace(job, past=past), shown, cost, (recovered, filtered))
+    audit = attack(replace(sight, places=places))
     scope = "all" if present.all() else "new"
     audit.findings = [
         f.model_copy(update={"rows": "all"}) for f in audit.findings if f.rows == scope
     ]
-    audit.reconstruction = recovered
     if seems_shuffled(
         [c for c in inside.table.released if c.name in own], seen, by_id=bool(job.protection.id)
     ):

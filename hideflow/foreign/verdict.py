@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hideflow.attacks import recovery
+from hideflow.attacks.probes import recovery
 from hideflow.attacks.results import Audit
 from hideflow.errors import InputError
 from hideflow.foreign.tables import Examined

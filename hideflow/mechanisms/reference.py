@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Arrays, as_arrays, as_sparse
-from hideflow.attacks.audit import audit
-from hideflow.attacks.denoising import denoise
-from hideflow.attacks.inspection import measure_cost, read_codes
+from hideflow.attacks.audit import attack
+from hideflow.attacks.evidence import mapped
+from hideflow.attacks.evidence.inspection import measure_cost, read_codes
 from hideflow.attacks.results import Audit
 from hideflow.blind.channel import Channel
 from hideflow.curve import Curve, Point, Series
@@ -80,7 +80,6 @@ class ReferenceMapping(Mechanism):
             priors=found.priors,
             findings=found.findings,
             cost=measure_cost(table, codes),
-            reconstruction=denoise(table, shown)[0],
             checks=[follows, _spoken_for(job, plan), *_arrival(job, problem, share)],
         )
 
@@ -144,7 +143,7 @@ def _rehearsed(job: Job, plan: Arrays, share: float) -> Audit:
     shown = draw(trial, mapping).cells
     for name in job.protection.keep:
         shown = shown.append_column(name, trial.cells[name])
-    return audit(trial, shown, mapping)
+    return attack(mapped.read(trial, shown, mapping))
 
 
 def _arrival(job: Job, problem: Problem, share: float) -> Iterator[Check]:

@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from hideflow.arrays import Flags, Ints
-from hideflow.attacks.exposed import people_by_code
-from hideflow.attacks.groups import LEAST_PEOPLE
+from hideflow.attacks.results import LEAST_PEOPLE
+from hideflow.attacks.scoring.exposed import people_by_code
 from hideflow.table.bins import bin_labels
 from hideflow.table.column import Column
 from hideflow.utility.labels import Label, label_of, range_labels

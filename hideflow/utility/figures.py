@@ -3,8 +3,8 @@
 import pyarrow as pa
 from pydantic import BaseModel
 
-from hideflow.attacks.exposed import analysed_columns
-from hideflow.attacks.groups import Exposed
+from hideflow.attacks.results import Exposed
+from hideflow.attacks.scoring.exposed import analysed_columns
 from hideflow.table.job import Job
 from hideflow.utility.associations import Pair, associations
 from hideflow.utility.columns import ColumnFigures, describe_column

@@ -8,9 +8,9 @@ import pyarrow as pa
 import xgboost
 
 from hideflow.arrays import Flags, Floats, Ints
-from hideflow.attacks.exposed import analysed_columns
-from hideflow.attacks.results import RARE_ROWS, Audit
-from hideflow.attacks.scores import Interval, Judge, Z
+from hideflow.attacks.results import RARE_ROWS, Audit, Interval
+from hideflow.attacks.scoring.exposed import analysed_columns
+from hideflow.attacks.scoring.scores import Judge, Z
 from hideflow.compiled import workers
 from hideflow.errors import InputError
 from hideflow.estimate.sample import FOLDS

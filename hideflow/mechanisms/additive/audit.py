@@ -6,12 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Floats
-from hideflow.attacks import codes, labelled, outside, recovery
-from hideflow.attacks.evidence import Guess, Sight
-from hideflow.attacks.judging import judge
+from hideflow.attacks.audit import attack
+from hideflow.attacks.evidence import written
+from hideflow.attacks.evidence.sight import Sight
+from hideflow.attacks.inference import codes, labelled
+from hideflow.attacks.interface import Guess
 from hideflow.attacks.pairs import with_pairs
-from hideflow.attacks.reconstruction import Reconstruction, attack
-from hideflow.attacks.results import Audit, Cost, Finding
+from hideflow.attacks.probes import reconstruction, recovery
+from hideflow.attacks.results import Audit, Cost, Finding, Reconstruction
+from hideflow.attacks.scoring.judging import judge
 from hideflow.mechanisms.additive.columns import Numbers
 from hideflow.mechanisms.additive.cost import column_exhibit, measure_cost
 from hideflow.mechanisms.additive.side import side_features
@@ -37,16 +40,20 @@ class Auditor:
         """Of all rows, and then of the new ones, which a recipient can tell from the rest."""
         released, new = self.numbers.read(shown), self.job.past.new
         clues, names = self._clues(shown, released), self.numbers.names
-        found, filtered = attack(self._original, released, noise, names=names, clues=clues)
+        found, filtered = reconstruction.attack(
+            self._original, released, noise, names=names, clues=clues
+        )
         if new.all() or not np.any(filled(self._original.truth(np.flatnonzero(new)))):
             return [found], filtered
-        later = attack(self._original, released, noise, names=names, clues=clues, scored=new)[0]
+        later = reconstruction.attack(
+            self._original, released, noise, names=names, clues=clues, scored=new
+        )[0]
         return [found, later], filtered
 
     def rehearse(self, shown: pa.Table, filtered: Floats) -> list[Finding]:
         """The audit's main attackers, spared the work of attacking the original too."""
-        view = outside.view_of(self.job.table.released, shown, filtered)
-        sight = Sight(self.job, view, view, None)
+        view = written.view_of(self.job.table.released, shown, filtered)
+        sight = Sight(self.job, view, view)
         learner = labelled.learner(sight, view, labelled.context_of(sight), by_tuple=False)
         chances = [learner.sample.held_out(each) for each in (learner.linear, learner.counted)]
         chances.append(with_pairs(self.job.table, view, learner))
@@ -75,9 +82,8 @@ class Auditor:
 def audit(job: Job, shown: pa.Table, noise: Floats) -> Audit:
     numbers = Numbers.of(job.table)
     found, filtered = Auditor(job, numbers).reconstruct(shown, noise)
-    result = outside.audit(job, shown, filtered=filtered, more=[codes.attack])
-    result.cost = measure_cost(job, numbers, shown)
-    result.reconstruction = found[0]
+    cost = measure_cost(job, numbers, shown)
+    result = attack(written.read(job, shown, cost, (found[0], filtered)))
     result.exhibits.append(column_exhibit(numbers, shown, found[0].columns))
     if least := job.protection.noise.reconstruction:
         for each, rows in zip(found, ("", " in the new rows"), strict=False):

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Floats
-from hideflow.attacks import inspection
+from hideflow.attacks.evidence import inspection
 from hideflow.attacks.results import Cost
 from hideflow.guarantee import Exhibit
 from hideflow.mechanisms.additive.columns import Numbers
@@ -15,7 +15,7 @@ from hideflow.table.job import Job
 def measure_cost(job: Job, numbers: Numbers, shown: pa.Table) -> Cost:
     """A number's distance is its squared change in standard units, or 1 if it came or went."""
     table, released = job.table, numbers.read(shown)
-    located = np.column_stack([column.locate(shown[column.name]) for column in table.released])
+    located = inspection.locate(table, shown)
     cost = inspection.measure_cost(table, located)
     codes, original = located[:, len(table.keep) :], table.distance.inputs[table.symbols]
     changed = codes != original

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Floats
-from hideflow.attacks.reconstruction import Reconstruction
-from hideflow.attacks.recovery import COLUMN_PART
-from hideflow.attacks.scores import Z
+from hideflow.attacks.probes.recovery import COLUMN_PART
+from hideflow.attacks.results import Reconstruction
+from hideflow.attacks.scoring.scores import Z
 from hideflow.errors import InputError
 from hideflow.information import NATS_PER_BIT
 from hideflow.mechanisms.additive.audit import Auditor

@@ -10,27 +10,24 @@ import numpy as np
 from scipy import sparse
 
 from hideflow.arrays import Ints
-from hideflow.attacks import labelled
-from hideflow.attacks.evidence import Evidence, Guess, Learner, Whole
+from hideflow.attacks.evidence.learner import Learner
+from hideflow.attacks.evidence.mapped import Mapped, Whole
+from hideflow.attacks.evidence.view import View
+from hideflow.attacks.interface import Guess
 from hideflow.attacks.pairs import with_pairs
-from hideflow.attacks.view import View
 from hideflow.estimate.sample import Sample
 from hideflow.solve.problem import deterministic
-from hideflow.table.sampling import has_clues
 from hideflow.table.tally import distinct_among
 
 
-def attack(evidence: Evidence) -> Iterator[Guess]:
-    whole = evidence.whole
-    if whole is None or has_clues(whole.job):  # which counts cannot hold
-        yield from labelled.attack(evidence)
-    if whole is not None:
-        for guess in _from_counts(evidence, whole):
+def attack(sight: Mapped) -> Iterator[Guess]:
+    if sight.whole is not None:
+        for guess in _from_counts(sight, sight.whole):
             yield Guess(f"{guess.attacker}, from every row", guess.on_release, guess.on_original)
 
 
-def _from_counts(evidence: Evidence, whole: Whole) -> Iterator[Guess]:
-    table, before = whole.job.table, evidence.population
+def _from_counts(sight: Mapped, whole: Whole) -> Iterator[Guess]:
+    table, before = whole.job.table, sight.population
     # A recipient can tell in which release a row first appeared.
     kinds, symbols = distinct_among([whole.form_of, whole.job.past.batches])
     design = View(table.released, whole.forms).design(table.labels)[kinds[:, 0]]
@@ -46,8 +43,8 @@ def _from_counts(evidence: Evidence, whole: Whole) -> Iterator[Guess]:
     yield Guess("logistic regression", released(after.linear), original(before.linear))
     yield Guess("boosted trees", released(after.boosted), original(before.boosted))
     yield Guess("table of counts", released(after.counted), original(before.counted))
-    sides = (evidence.release, after), (evidence.original, before)
-    paired = [with_pairs(evidence.table, view, learned) for view, learned in sides]
+    sides = (sight.release, after), (sight.original, before)
+    paired = [with_pairs(sight.table, view, learned) for view, learned in sides]
     yield Guess("boosted trees, with every pair of columns", paired[0], paired[1])
     if table.person_ids is None:
         after = learner(whole.folds_by(whole.form_of))

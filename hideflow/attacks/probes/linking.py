@@ -5,8 +5,8 @@ import pyarrow as pa
 from scipy.special import betaincinv
 
 from hideflow.arrays import Floats, Ints
-from hideflow.attacks.denoising import as_numbers_shown
-from hideflow.attacks.scores import Interval
+from hideflow.attacks.evidence.numbers import as_numbers_shown
+from hideflow.attacks.results import Interval
 from hideflow.compiled import kernel
 from hideflow.sources.coded import batches
 from hideflow.sources.values import text_codes

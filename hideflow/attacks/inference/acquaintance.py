@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hideflow.attacks.evidence import Evidence, Guess
+from hideflow.attacks.evidence.mapped import Mapped
+from hideflow.attacks.interface import Guess
 from hideflow.information import mutual_information
 from hideflow.solve.problem import also_showing, deterministic
 from hideflow.table.encoded import distinct_rows
@@ -16,15 +17,15 @@ from hideflow.table.encoded import distinct_rows
 KNOWN_COLUMNS = 2
 
 
-def attack(evidence: Evidence) -> Iterator[Guess]:
-    table = evidence.table
-    joint = evidence.p_x[:, None] * evidence.population.counted.mean(axis=0)
+def attack(sight: Mapped) -> Iterator[Guess]:
+    table = sight.table
+    joint = sight.p_x[:, None] * sight.population.counted.mean(axis=0)
     candidates = set(range(len(table.keep), len(table.released)))
     known: list[int] = []
 
     def gain(column: int) -> float:
         groups = distinct_rows(table.tuples[:, [*known, column]])[1]
-        with_release = mutual_information(also_showing(evidence.mapping, groups)[0].T @ joint)
+        with_release = mutual_information(also_showing(sight.mapping, groups)[0].T @ joint)
         return with_release - mutual_information(deterministic(groups).T @ joint)
 
     for _ in range(min(KNOWN_COLUMNS, len(candidates) - 1)):
@@ -32,14 +33,14 @@ def attack(evidence: Evidence) -> Iterator[Guess]:
     if not known:
         return
     groups = distinct_rows(table.tuples[:, known])[1]
-    channel, observations = also_showing(evidence.mapping, groups)
-    seen = np.searchsorted(observations, groups[table.symbols] * len(groups) + evidence.outputs)
+    channel, observations = also_showing(sight.mapping, groups)
+    seen = np.searchsorted(observations, groups[table.symbols] * len(groups) + sight.outputs)
     yield Guess(
         "knows some columns",
-        evidence.posteriors(channel, seen),
-        evidence.from_true_columns,
+        sight.posteriors(channel, seen),
+        sight.from_true_columns,
         known=[table.released[j].name for j in known],
-        from_known=evidence.posteriors(deterministic(groups), groups[table.symbols]),
+        from_known=sight.posteriors(deterministic(groups), groups[table.symbols]),
         gated=False,
         drawn_only=True,
     )

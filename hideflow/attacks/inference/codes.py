@@ -9,9 +9,10 @@ import numpy as np
 from scipy.special import softmax
 
 from hideflow.arrays import Floats, SparseMatrix
-from hideflow.attacks import labelled
-from hideflow.attacks.evidence import Guess, Sight
-from hideflow.attacks.view import View
+from hideflow.attacks.evidence.sight import Sight
+from hideflow.attacks.evidence.view import View
+from hideflow.attacks.inference import labelled
+from hideflow.attacks.interface import Guess
 from hideflow.estimate.features import features_by_code
 from hideflow.estimate.sample import FOLDS
 from hideflow.policy.protection import ColumnRule

@@ -9,7 +9,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from hideflow.attacks.evidence import TREE_DEPTH, Evidence, Guess
+from hideflow.attacks.evidence.learner import TREE_DEPTH
+from hideflow.attacks.evidence.mapped import Mapped
+from hideflow.attacks.interface import Guess
 from hideflow.estimate.sample import FOLDS, Sample
 from hideflow.estimate.trees import boost
 from hideflow.table.limits import MAX_ROW_CELLS
@@ -18,16 +20,16 @@ from hideflow.table.tally import distinct_among
 COMPARED_LABELS = 6
 
 
-def attack(evidence: Evidence) -> Iterator[Guess]:
-    table, scored = evidence.table, np.arange(evidence.table.rows)
+def attack(sight: Mapped) -> Iterator[Guess]:
+    table, scored = sight.table, np.arange(sight.table.rows)
     # Rows that agree in these have the same clues, so the trees see each kind once.
-    kinds, kind_of = distinct_among([table.symbols, evidence.outputs, evidence.folds])
-    if whole := evidence.whole:
+    kinds, kind_of = distinct_among([table.symbols, sight.outputs, sight.folds])
+    if whole := sight.whole:
         found = distinct_among([whole.job.table.symbols, whole.outputs, whole.folds])
         if len(found[0]) * table.counts.shape[1] <= MAX_ROW_CELLS:
             table, scored, (kinds, kind_of) = whole.job.table, whole.chosen.rows, found
     symbols, outputs, folds = kinds.T
-    before, after = (evidence.population.counted[folds, tuples] for tuples in (symbols, outputs))
+    before, after = (sight.population.counted[folds, tuples] for tuples in (symbols, outputs))
     commonest = np.argsort(-table.counts.sum(axis=0), kind="stable")[:COMPARED_LABELS]
     changed = table.tuples[symbols] != table.tuples[outputs]
     clues = [before[:, commonest], (after - before)[:, commonest], changed]

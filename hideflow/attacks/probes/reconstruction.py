@@ -5,45 +5,15 @@ and 1 is no better than guessing each column's mean.
 """
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel
 
 from hideflow.arrays import Flags, Floats, Ints
-from hideflow.attacks.scores import Interval, Z
+from hideflow.attacks.results import Interval, Reconstruction, Recovery
+from hideflow.attacks.scoring.scores import Z
 from hideflow.compiled import one_blas_thread
 from hideflow.numeric.filters import Filters, Original
 from hideflow.numeric.moments import filled
-
-
-class Recovery(BaseModel):
-    """One attacker's result. The bounds are proved, for a spectral filter on complete data."""
-
-    attacker: str
-    error: Interval
-    k: int | None = None
-    lower_bound: float | None = None  # binds only estimates of rank k
-    upper_bound: float | None = None
-
-
-class Reconstruction(BaseModel):
-    basis: Literal["measured"] = "measured"
-    attackers: list[Recovery]
-    noise_known: bool
-    noise_level: float  # its standard deviation in standard units, as given or as estimated
-    columns: dict[str, float]  # the strongest attacker's error in each column that varies
-
-    @property
-    def strongest(self) -> Recovery:
-        return min(self.attackers, key=lambda found: found.error.value)
-
-    @property
-    def error(self) -> Interval:
-        """The least of each limit over all attackers, which is what a gate must read."""
-        errors = [found.error for found in self.attackers]
-        low, high = min(e.low for e in errors), min(e.high for e in errors)
-        return Interval(value=self.strongest.error.value, low=low, high=high)
 
 
 def reconstruct(

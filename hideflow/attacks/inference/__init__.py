@@ -1,0 +1,1 @@
+"""One file for each attacker who guesses the secrets. Its docstring says what they know."""

@@ -1,0 +1,1 @@
+"""From attackers' guesses to figures with intervals."""
