@@ -165,40 +165,50 @@ class Protection(Section):
 
     @model_validator(mode="after")
     def _suits_its_mechanism(self) -> Self:
-        if self.mechanism != "mapping":
-            if getattr(self, self.mechanism) is None:
-                raise ValueError(
-                    f'mechanism = "{self.mechanism}" needs a [{self.mechanism}] section'
-                )
-            if self.budget.correlation is not None or self.knowledge in ("marginal", "none"):
-                raise ValueError('correlation and that knowledge need mechanism = "mapping"')
-            if self.budget.leakage is not None and not self.private:
-                raise ValueError("leakage needs at least one column in private")
-        for name in ("funnel", "noise", "patterns"):
-            if (
-                name != self.mechanism
-                and getattr(self, name) != Protection.model_fields[name].default
-            ):
+        if self.mechanism == "mapping":
+            return self
+        if getattr(self, self.mechanism) is None:
+            raise ValueError(f'mechanism = "{self.mechanism}" needs a [{self.mechanism}] section')
+        if self.budget.correlation is not None or self.knowledge in ("marginal", "none"):
+            raise ValueError('correlation and that knowledge need mechanism = "mapping"')
+        if self.budget.leakage is not None and not self.private:
+            raise ValueError("leakage needs at least one column in private")
+        if self.wide.reduce is True:
+            raise ValueError('[wide] has no effect unless mechanism = "mapping"')
+        return self
+
+    @model_validator(mode="after")
+    def _has_no_idle_section(self) -> Self:
+        for name in sorted({"funnel", "noise", "patterns"} - {self.mechanism}):
+            if getattr(self, name) != Protection.model_fields[name].default:
                 raise ValueError(f'[{name}] has no effect unless mechanism = "{name}"')
+        if self.has_baskets and self.isolation != Isolation():
+            raise ValueError("[isolation] is measured on tables, and not on baskets; remove it")
+        return self
+
+    @model_validator(mode="after")
+    def _suits_its_knowledge(self) -> Self:
+        if self.mechanism != "mapping" or self.knowledge in ("marginal", "none"):
+            if self.mapping.caps or self.mapping.known:
+                raise ValueError(
+                    'caps and known need mechanism = "mapping" and knowledge = "joint"'
+                )
+            if self.reference:
+                raise ValueError(
+                    '[reference] is for mechanism = "mapping" with knowledge = "joint"'
+                )
+        if (self.knowledge == "joint" or self.reference) and not self.private:
+            raise ValueError("name at least one column in private")
+        return self
+
+    @model_validator(mode="after")
+    def _has_the_columns_that_its_sections_need(self) -> Self:
         if self.mechanism == "funnel":
             releases = [rule.release for name, rule in self.columns.items() if name in self.public]
             self.funnel.check(self.budget, self.private, releases)
-        joint = self.mechanism == "mapping" and self.knowledge in ("auto", "joint")
-        if (self.mapping.caps or self.mapping.known) and not joint:
-            raise ValueError('caps and known need mechanism = "mapping" and knowledge = "joint"')
-        if self.wide.reduce is True and self.mechanism != "mapping":
-            raise ValueError('[wide] has no effect unless mechanism = "mapping"')
-        if self.has_baskets and self.isolation != Isolation():
-            raise ValueError("[isolation] is measured on tables, and not on baskets; remove it")
         if self.patterns:
             self.patterns.class_among(self.private, self.keep)
         self.utility.check_target([*self.public, *self.keep])
-        if self.reference and (
-            self.mechanism != "mapping" or self.knowledge not in ("auto", "joint")
-        ):
-            raise ValueError('[reference] is for mechanism = "mapping" with knowledge = "joint"')
-        if (self.knowledge == "joint" or self.reference) and not self.private:
-            raise ValueError("name at least one column in private")
         return self
 
     @model_validator(mode="after")
