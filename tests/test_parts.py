@@ -12,7 +12,7 @@ from test_sources import BODY, CELLS, CLEAN, NAMES, PAIR, TYPED, assert_refused,
 from hideflow import expectations, text
 from hideflow.flows.watch import Watch
 from hideflow.policy.protection import Protection
-from hideflow.sources import database, stored
+from hideflow.sources import database, json_lines, records, stored
 from hideflow.sources.cells import count_near_twins
 from hideflow.sources.digests import current_sha256
 from hideflow.validation import validate
@@ -81,6 +81,9 @@ def test_a_new_part_changes_the_digest_and_is_news_to_a_watch(tmp_path):
 def small_batches(monkeypatch):
     monkeypatch.setattr(text, "_BLOCK", 64)
     monkeypatch.setattr(database, "READ_ROWS", 700)
+    monkeypatch.setattr(records, "_BATCH_CHARACTERS", 2000)
+    monkeypatch.setattr(records, "_COLUMN_CHARACTERS", 1)
+    monkeypatch.setattr(json_lines, "_BATCH_CHARACTERS", 20_000)
     monkeypatch.setattr(stored, "BATCH_ROWS", 900)
 
 
@@ -92,16 +95,16 @@ def test_batches_whose_cells_differ_in_variety(tmp_path, small_batches, suffix):
         tmp_path / f"t{suffix}",
     )
     frame["late"] = [None] * 5000 + ["z"] * 1000
-    records = [{k: v for k, v in r.items() if isinstance(v, str)} for r in frame.to_dict("records")]
+    rows = [{k: v for k, v in r.items() if isinstance(v, str)} for r in frame.to_dict("records")]
     if suffix == ".parquet":
         frame.to_parquet(path)
     elif suffix == ".csv":
         path.write_text(frame.to_csv(index=False) + "Total,,\n\nSource: us\n" + "\n" * 200)
     else:
-        path.write_text("\n".join(map(json.dumps, records)))
+        path.write_text("\n".join(map(json.dumps, rows)))
     loaded = snapshot(path, PAIR | {"keep": ["late"]}, footer=2)
     stored.write_snapshot(loaded.encoded, tmp_path / "snapshot")
-    expected = [{name: r.get(name, "").strip() or None for name in frame} for r in records]
+    expected = [{name: r.get(name, "").strip() or None for name in frame} for r in rows]
     assert pq.read_table(tmp_path / "snapshot").to_pylist() == expected
     assert stored.read_encoded(tmp_path / "snapshot").to_pylist() == expected
 

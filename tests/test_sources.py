@@ -1,21 +1,26 @@
 import argparse
+import csv
 import gzip
 import json
 import unicodedata
 from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
+import xlwt
 
+from hideflow import text
 from hideflow.cli.reading import add_read_arguments, read_options
 from hideflow.errors import InputError
 from hideflow.policy.protection import Protection
 from hideflow.policy.reading import ReadOptions
 from hideflow.policy.roles import Wanted
+from hideflow.sources import records
 from hideflow.sources.header import NoHeaderError
 from hideflow.sources.hierarchy import read_hierarchy
 from hideflow.sources.release import write_parquet
@@ -202,17 +207,52 @@ def test_a_private_column_may_be_absent(tmp_path):
     assert loaded.notes == ["Column 's' is not in the source."]
 
 
+@pytest.mark.parametrize("delimiter", [",", "\t", " ", "§"])
+def test_any_cell_that_pythons_csv_writes_is_read_back(tmp_path, monkeypatch, delimiter):
+    monkeypatch.setattr(text, "_BLOCK", 16)
+    monkeypatch.setattr(records, "_BATCH_CHARACTERS", 50)
+    monkeypatch.setattr(records, "_COLUMN_CHARACTERS", 1)
+    pieces = ['"', ",", " ", "\n", "\t", "§", "\x1f", "\\", "\ufeff"]
+    rows = [[f"a{first}{second}b", f'"{second}{first}c'] for first in pieces for second in pieces]
+    rows = [["plain", "text"]] * 1300 + rows  # past the lines that are searched for a header
+    with (tmp_path / "t.csv").open("w", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([["s", "x"], *rows, ["Total", ""]])
+    table = read_table(tmp_path / "t.csv", ReadOptions(delimiter=delimiter, header=1, footer=1))
+    assert [list(row.values()) for row in table.to_pylist()] == rows
+
+
+@pytest.mark.parametrize(
+    ("written", "cell"),
+    [
+        (' "a,b"', "a,b"),
+        ('"a"  ', "a"),
+        ('5" x', '5" x'),
+        (' a "b"', 'a "b"'),
+        ('"a, ""b"""', 'a, "b"'),
+    ],
+)
+def test_quotes_as_people_type_them(tmp_path, written, cell):
+    table = read_table(saved(tmp_path, f"s,x\n{written},1\n2,{written}"))
+    assert table.to_pydict() == {"s": [cell, "2"], "x": ["1", cell]}
+
+
+@pytest.mark.parametrize("cell", ['"SECRET', '"SECRET"b', '"a" "SECRET"', '"a\\"SECRET"', ' "'])
+def test_a_stray_quote_never_joins_two_records(tmp_path, cell):
+    source = saved(tmp_path, f's,x\n1,2\n3,{cell}\n5,"6"\n')
+    assert_refused(source, "row 2 below the header has a stray", PAIR)
+
+
 def test_gzip(tmp_path):
     assert_clean(saved(tmp_path, gzip.compress(CLEAN.replace(",", "\t").encode()), ".TSV.GZ"))
     assert_refused(saved(tmp_path, gzip.compress(CLEAN.encode())[:-9], ".csv.gz"), "whole gzip")
 
 
 def test_json_lines(tmp_path):
-    records = [
+    objects = [
         {name: cell for name, cell in zip(NAMES, row, strict=True) if cell} for row in ROWS[1:]
     ]
-    records[0]["name"] = {"nested": [1]}
-    lines = [json.dumps(dict(sorted(record.items())), default=str) for record in records]
+    objects[0]["name"] = {"nested": [1]}
+    lines = [json.dumps(dict(sorted(record.items())), default=str) for record in objects]
     assert_clean(saved(tmp_path, "\r\n\n".join(lines), ".jsonl"))
     assert_clean(saved(tmp_path, gzip.compress("\n".join(lines).encode()), ".jsonl.gz"))
     assert_refused(saved(tmp_path, "\n".join(lines)[:-3], ".jsonl"), "Row 3 .* JSON object")
@@ -245,6 +285,18 @@ def test_workbook(tmp_path):
     assert_clean(twice, sheet="Sheet3")
 
 
+def test_the_workbooks_of_older_excel_and_of_libreoffice(tmp_path):
+    book, days = xlwt.Workbook(), xlwt.easyxf(num_format_str="DD/MM/YY")
+    sheet = book.add_sheet("Pay")
+    for number, row in enumerate(ROWS):
+        for place, cell in enumerate(row):
+            sheet.write(number, place, cell, *[days] * isinstance(cell, date))
+    book.save(tmp_path / "t.xls")
+    assert_clean(tmp_path / "t.xls")
+    pd.DataFrame(TYPED).to_excel(tmp_path / "t.ods", index=False, engine="odf")
+    assert_clean(tmp_path / "t.ods")
+
+
 def test_a_stored_number_has_no_decimal_mark_to_misread(tmp_path):
     source = workbook(tmp_path, [["s", "x"], ["a", 1.234], ["b", "2,5"], ["c", "1.234"]])
     table = snapshot(source, PAIR | {"columns": {"x": {"type": "number"}}}).table
@@ -264,7 +316,7 @@ def test_a_spreadsheet_error_is_not_silently_missing(tmp_path):
     assert read_table(tmp_path / "b.xlsx")["x"].to_pylist() == ["#N/A"]
 
 
-@pytest.mark.parametrize("suffix", [".sav", ".dta", ".xpt"])
+@pytest.mark.parametrize("suffix", [".sav", ".zsav", ".dta", ".xpt", ".por"])
 def test_statistics_packages(tmp_path, suffix):
     import pyreadstat
 
@@ -272,10 +324,15 @@ def test_statistics_packages(tmp_path, suffix):
         pd.DataFrame(TYPED).rename(columns={"net pay": "net_pay"}),
         tmp_path / f"t{suffix}",
     )
+    if suffix == ".por":  # which holds only ASCII
+        pyreadstat.write_por(frame.replace("Zoë", "Zoe"), path)
+        assert snapshot(path).table.to_pydict() == CELLS | {"x": ["00123", None, "Zoe"]}
+        return
     if suffix == ".xpt":
         pyreadstat.write_xport(frame, path)
     else:
-        write = pyreadstat.write_sav if suffix == ".sav" else pyreadstat.write_dta
+        write_sav = partial(pyreadstat.write_sav, compress=suffix == ".zsav")
+        write = pyreadstat.write_dta if suffix == ".dta" else write_sav
         labels = {"s": dict(enumerate(CELLS["s"]))}
         write(frame.assign(s=[0, 1, 2]), path, variable_value_labels=labels)
         assert snapshot(path, labels=False).table["s"].to_pylist() == ["0", "1", "2"]
@@ -295,6 +352,39 @@ def test_parquet(tmp_path):
     pq.write_table(pa.table(columns), source)
     assert_clean(source)
     assert_refused(source, "'name' holds nested", {"private": ["s"], "public": NAMES[1:]})
+
+
+def test_parquet_reads_the_same_by_arrow_and_by_duckdb(tmp_path):
+    moments = [datetime(2024, 1, 31, 1, 2, 3), datetime(1500, 1, 1), None]
+    usual = {
+        "text": pa.array(["a ", None, "é"], pa.large_string()),
+        "labels": pa.DictionaryArray.from_arrays([1, None, 1], ["in no row", "b"]),
+        "small": pa.array([1, None, 255], pa.uint8()),
+        "float": pa.array([1.1, float("nan"), None], pa.float32()),
+        "flag": [True, False, None],
+        "day": [date(1, 1, 1), None, date(9999, 12, 31)],
+        "moment": moments,
+        "nanos": pa.array([1, None, 2], pa.timestamp("ns")),
+    }
+    zoned = pa.array(moments, pa.timestamp("ms", "Asia/Tokyo"))
+    pq.write_table(pa.table(usual), tmp_path / "usual.parquet")
+    pq.write_table(pa.table(usual | {"zoned": zoned}), tmp_path / "rare.parquet")
+    rare = read_table(tmp_path / "rare.parquet")
+    assert read_table(tmp_path / "usual.parquet").equals(rare.drop_columns("zoned"))
+    assert rare["zoned"].type == pa.timestamp("us", "UTC")
+
+
+def test_a_parquet_label_that_no_row_has_is_not_read(tmp_path):
+    numbers = pd.Categorical(["1", "2"] * 200, ["SECRET", "1", "2"])
+    pd.DataFrame({"s": "a", "x": numbers}).to_parquet(source := tmp_path / "t.parquet")
+    loaded = snapshot(source, PAIR | {"columns": {"x": {"type": "number"}}})
+    assert loaded.table["x"].to_pylist() == ["1", "2"] * 200
+
+
+def test_parquet_text_that_is_not_utf8(tmp_path):
+    broken = pa.array([b"SECRET\xe9"]).view(pa.string())
+    pq.write_table(pa.table({"s": ["a"], "x": broken}), tmp_path / "t.parquet")
+    assert_refused(tmp_path / "t.parquet", "not a whole Parquet", PAIR)
 
 
 def test_a_parquet_release_has_types(tmp_path):

@@ -12,8 +12,10 @@ import pyarrow.compute as pc
 from hideflow.arrays import Floats, Ints
 from hideflow.estimate.features import MANY_CATEGORIES, RARE_CATEGORY_ROWS, RARE_COLUMN_SHARE
 from hideflow.policy.protection import EPOCH
+from hideflow.sources.coded import cells_from
 from hideflow.sources.values import as_text, try_numbers
 from hideflow.table.bins import as_floats
+from hideflow.table.column import occurring
 
 Kind = Literal["category", "number", "date"]
 
@@ -61,9 +63,7 @@ class Profile:
 
 
 def describe(name: str, column: pa.Array | pa.ChunkedArray) -> Profile:
-    cells = as_text(column)
-    tally = cells.drop_null().value_counts()
-    values, counts = tally.field("values"), tally.field("counts").to_numpy()
+    cells, values, counts = _tallied(column)
     if len(values) + bool(cells.null_count) < 2:
         reason = "the same in every row" if len(values) else "empty"
         return Profile(name, cells, counts, "category", unfit=reason)
@@ -84,6 +84,15 @@ def describe(name: str, column: pa.Array | pa.ChunkedArray) -> Profile:
     return Profile(
         name, cells, counts, kind, special, unfit, is_key and variety == 1, is_key and repeats
     )
+
+
+def _tallied(column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, pa.Array, Ints]:
+    """The cells as encoded text, its distinct values in order of appearance, and their counts."""
+    labels, rows, _, places = occurring(column)
+    text = as_text(labels).dictionary_encode()
+    codes = text.indices.fill_null(-1).to_numpy()
+    counts = np.bincount(codes + 1, rows)[1:].astype(np.int64)
+    return cells_from(text.dictionary, codes[places]), text.dictionary, counts
 
 
 def _words(name: str) -> list[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import softmax, xlogy
 
 from hideflow.arrays import Flags, Floats, Ints
 from hideflow.compiled import one_blas_thread
@@ -28,12 +28,14 @@ def halves(persons: Ints) -> Flags:
 
 
 def alone(column: Column, secret: Column, first: Flags) -> Giveaway:
-    chances = np.empty((len(first), secret.size))
-    for half in (first, ~first):
-        counts = count_pairs(column.codes[half], secret.codes[half], (column.size, secret.size))
-        prior = np.broadcast_to(_prior(secret.codes[half], secret.size), counts.shape)
-        chances[~half] = blend(counts, prior, model_strength(counts, prior))[column.codes[~half]]
-    return _scored(chances, secret.codes)
+    shape = (column.size, secret.size)
+    both = count_pairs(column.codes + column.size * first, secret.codes, (2 * shape[0], shape[1]))
+    one, other = np.split(both, 2)
+    chances = []
+    for counts in (other, one):
+        prior = np.broadcast_to(_prior(counts.sum(axis=0)), shape)
+        chances.append(blend(counts, prior, model_strength(counts, prior)))
+    return _scored(np.vstack(chances), both)
 
 
 def together(columns: list[Column], secret: Column, first: Flags) -> Giveaway:
@@ -41,18 +43,20 @@ def together(columns: list[Column], secret: Column, first: Flags) -> Giveaway:
     rows = np.random.default_rng(0).permutation(len(first))[: max(MAX_CELLS // secret.size, 5000)]
     design = design_matrix(columns, np.column_stack([c.codes[rows] for c in columns]), secret.codes)
     labels, fitted = secret.codes[rows], first[rows]
-    base = np.log(_prior(labels[fitted], secret.size))
+    base = np.log(_prior(np.bincount(labels[fitted], minlength=secret.size)))
+    truths = np.eye(secret.size)[labels]
     with one_blas_thread():
-        weights = logistic(design, np.eye(secret.size)[labels] * fitted[:, None], base)
-    return _scored(softmax(base + design[~fitted] @ weights, axis=1), labels[~fitted])
+        weights = logistic(design, truths * fitted[:, None], base)
+    return _scored(softmax(base + design[~fitted] @ weights, axis=1), truths[~fitted])
 
 
-def _prior(labels: Ints, values: int) -> Floats:
-    return (np.bincount(labels, minlength=values) + 0.5) / (len(labels) + values / 2)
+def _prior(counts: Floats | Ints) -> Floats:
+    return np.asarray((counts + 0.5) / (counts.sum() + len(counts) / 2))
 
 
-def _scored(chances: Floats, labels: Ints) -> Giveaway:
-    prior = _prior(labels, chances.shape[1])
-    left = np.log(chances[np.arange(len(labels)), labels]).mean() / np.log(prior[labels]).mean()
-    right = (chances.argmax(axis=1) == labels).mean()
-    return Giveaway(max(1 - float(left), 0), float(right), float((labels == prior.argmax()).mean()))
+def _scored(chances: Floats, counts: Floats) -> Giveaway:
+    """Both have a row for each kind of record, and a column for each private value."""
+    totals = counts.sum(axis=0)
+    left = xlogy(counts, chances).sum() / (totals @ np.log(_prior(totals)))
+    right = counts[np.arange(len(counts)), chances.argmax(axis=1)].sum() / totals.sum()
+    return Giveaway(max(1 - float(left), 0), float(right), float(totals.max() / totals.sum()))

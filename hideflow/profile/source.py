@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from hideflow.policy.parsing import parse
 from hideflow.policy.reading import ReadOptions
-from hideflow.sources.cells import is_plain, tidy
+from hideflow.sources.cells import tidy
 from hideflow.sources.header import NoHeaderError
+from hideflow.sources.labels import encode, is_plain, is_text
 from hideflow.sources.proposal import propose
-from hideflow.sources.sheet import is_text
-from hideflow.sources.table import read_table
+from hideflow.sources.table import read_encoded_table
 
 UNKNOWN = "?"  # unlike NA or None, it is never a real value
 
@@ -30,10 +30,10 @@ class Source:
 def read_source(path: Path, options: ReadOptions) -> Source:
     read, on_names = options.model_dump(exclude_defaults=True), ""
     try:
-        table = read_table(path, options)
+        table = read_encoded_table(path, options)
     except NoHeaderError:
         read["header"] = False
-        table = read_table(path, parse(ReadOptions, read))
+        table = read_encoded_table(path, parse(ReadOptions, read))
     if read.get("header") is False and "names" not in read:
         on_names = (
             f"{path.name} has no header, so its columns are called column1 to "
@@ -59,4 +59,4 @@ def read_source(path: Path, options: ReadOptions) -> Source:
 
 
 def _has_unknown(column: pa.ChunkedArray) -> bool:
-    return is_text(column) and pc.index(column, UNKNOWN).as_py() >= 0
+    return is_text(column) and pc.index(encode(column).dictionary, UNKNOWN).as_py() >= 0

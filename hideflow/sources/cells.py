@@ -8,11 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.sources.database import may_repeat
-from hideflow.sources.labels import BATCH_ROWS, Column, decode, encode, is_plain, relabel
-from hideflow.sources.sheet import is_text
+from hideflow.sources.labels import BATCH_ROWS, Column, decode, encode, is_plain, is_text, relabel
 from hideflow.sources.values import as_text
-
-__all__ = ["as_cells", "count_near_twins", "is_plain", "normalize", "tidy", "without_markers"]
 
 _LOOKALIKES = {
     r"[\s\p{Z}\x{200b}\x{feff}]": "",

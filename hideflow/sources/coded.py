@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hideflow.sources.labels import BATCH_ROWS, Column, decode, encode, is_encoded
+from hideflow.sources.labels import BATCH_ROWS, Column, decode, encode, is_encoded, narrowest
+from hideflow.sources.labels import whole as whole
 
 Indices = NDArray[np.signedinteger[Any]]  # as narrow as may be, so widen them before arithmetic
 
@@ -25,7 +26,7 @@ def values_of(column: Column) -> tuple[pa.Array, Indices]:
 def cells_from(values: pa.Array, indices: Indices, *, encoded: bool = True) -> pa.Array:
     """`values.take(indices)`, where -1 is missing."""
     valid = np.append(np.asarray(values.is_valid()), False)
-    places = np.where(valid, np.cumsum(valid) - 1, -1).astype(_narrowest(len(values)))[indices]
+    places = np.where(valid, np.cumsum(valid) - 1, -1).astype(narrowest(len(values)))[indices]
     missing = places < 0
     found = pa.array(places, mask=missing if missing.any() else None)
     labels = values.drop_null()
@@ -44,13 +45,6 @@ def either(flags: NDArray[np.bool_], first: Column, second: Column) -> pa.Array:
     return cells_from(pa.concat_arrays([ours, theirs]), indices, encoded=is_encoded(first))
 
 
-def whole(column: Column) -> pa.Array:
-    """In one piece, with no copy if it is one already."""
-    if not isinstance(column, pa.ChunkedArray):
-        return column
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-
-
 def plain(table: pa.Table) -> pa.Table:
     return pa.table([decode(column) for column in table.columns], names=table.column_names)
 
@@ -58,7 +52,3 @@ def plain(table: pa.Table) -> pa.Table:
 def batches(rows: int, size: int = BATCH_ROWS) -> Iterator[slice]:
     """At least one, so that an empty table is written too."""
     return (slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size))
-
-
-def _narrowest(count: int) -> type[np.signedinteger[Any]]:
-    return np.int8 if count < 2**7 else np.int16 if count < 2**15 else np.int32

@@ -3,27 +3,19 @@
 import csv
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import chain, islice
-
-import pyarrow.compute as pc
 
 from hideflow.errors import InputError
 from hideflow.policy.reading import LAST_HEADER_ROW
-from hideflow.sources.database import connect, fetch_columns
 from hideflow.sources.header import SAMPLED_ROWS, SEARCHED_ROWS, Row, find_header
-from hideflow.sources.labels import encode, relabel
-from hideflow.sources.sheet import Cells, Sheet, Source
-from hideflow.sql import query
+from hideflow.sources.records import read_records
+from hideflow.sources.room import MAX_COLUMNS
+from hideflow.sources.sheet import Cells, Sheet, Source, stack
 
 # Of two that both fit, the one less likely to occur inside a name comes first.
 _DELIMITERS = "\t;|,"
-_ROW_FAULTS = {
-    "MISSING COLUMNS": (
-        "has too few cells. Complete or remove it; [read] footer skips notes below the table."
-    ),
-    "TOO MANY COLUMNS": "has too many cells. Quote any cell that holds the delimiter.",
-}
-_QUOTE_FAULT = 'has a stray or unclosed quote. Quote the whole cell, and write " inside it as "".'
+_TOP_CHARACTERS = 1 << 25  # the most that is searched for a header
 
 
 def find_delimiter(line: str) -> str:
@@ -42,33 +34,36 @@ def split_rows(text: str, delimiter: str, file_name: str) -> Iterator[Row]:
     raise InputError(f"{file_name} has a quote that is never closed, or a huge cell. Correct it.")
 
 
-def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+def _rows(lines: Iterable[str], delimiter: str, most: int | None = None) -> Iterator[Row]:
     reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
-    return ([cell.strip() for cell in row] for row in reader)
+    return ([cell.strip() for cell in row[:most]] for row in reader)
 
 
 def _glance(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     """A look for the header may begin inside a quoted cell, so faults are left to the full read."""
     with suppress(csv.Error):
-        yield from _rows(lines, delimiter)
+        yield from _rows(lines, delimiter, MAX_COLUMNS + 1)
 
 
 def read_delimited(source: Source) -> Sheet:
     name, options = source.path.name, source.options
     blocks = _above_footer(_plain_blocks(source), options.footer or 0)
-    most, top, count = LAST_HEADER_ROW + SEARCHED_ROWS + SAMPLED_ROWS, [], 0
+    most, top, count, size = LAST_HEADER_ROW + SEARCHED_ROWS + SAMPLED_ROWS, [], 0, 0
     for block in blocks:
         top.append(block)
-        if (count := count + block.count("\n")) > most:
+        count, size = count + block.count("\n"), size + len(block)
+        if count > most or size > _TOP_CHARACTERS:
             break
     lines = "".join(top).split("\n", most)
 
+    @cache
     def delimiter_at(start: int) -> str:
         return options.delimiter or find_delimiter("".join(lines[start : start + 1]))
 
     def rows_from(start: int, remaining: Iterator[str] | None = None) -> Iterator[Row]:
         return _glance(remaining or lines[start:most], delimiter_at(start))
 
+    source.room.expect(next(rows_from(0), []))
     header = find_header(source, rows_from)
     body = iter(lines[header.start :])
     names = next(rows_from(header.start, body), []) if header.present else []
@@ -79,27 +74,13 @@ def read_delimited(source: Source) -> Sheet:
     if not width:
         return Sheet([], [])
 
-    decoded, is_aligned = source.scratch / "decoded", False
-    with decoded.open("w", encoding="utf-8", newline="") as file:
-        for block in chain(["\n".join(records)], blocks, ["\n"]):
-            file.write(block)
-            is_aligned = is_aligned or ('"' in block and f"{delimiter}  " in block)
-    with connect(source.scratch) as database:
-        columns = fetch_columns(
-            database,
-            "read_csv",
-            decoded,
-            f"{name} is not well-formed CSV. Check its quotes, or export it again.",
-            delimiter=delimiter,
-            columns={f"column{position}": "VARCHAR" for position in range(width)},
-        )
-        rejected = database.execute(query("first_rejected_row"), [delimiter]).fetchone()
-    if rejected:
-        row, fault = rejected
-        place = f"row {row} below the header" if header.present else f"row {row}"
-        raise InputError(f"In {name}, {place} {_ROW_FAULTS.get(fault, _QUOTE_FAULT)}")
+    def refusal(row: int, fault: str) -> InputError:
+        return InputError(f"In {name}, row {row}{' below the header' * header.present} {fault}")
+
     names = (names + [""] * width)[:width]
-    columns = [_unquoted(cells) for cells in columns] if is_aligned else columns
+    source.room.expect(names)
+    batches = read_records(chain(["\n".join(records)], blocks), delimiter, width, refusal)
+    columns = stack(source.admit(names, list(map(Cells, batch))) for batch in batches)
     return Sheet(names, columns, header.notes, laid_out=True)
 
 
@@ -113,14 +94,6 @@ def _plain_blocks(source: Source) -> Iterator[str]:
                 "Export it again, give the file the ending of its format, or set [read] encoding."
             )
         yield block
-
-
-def _unquoted(cells: Cells) -> Cells:
-    """DuckDB allows one space at most before a quote."""
-    column = encode(cells.values)
-    return Cells(
-        relabel(column, pc.replace_substring_regex(column.dictionary, r'^  +"([^"]*)" *$', r"\1"))
-    )
 
 
 def _width(names: Row, first: Row) -> int:
@@ -142,5 +115,5 @@ def _above_footer(blocks: Iterator[str], rows: int) -> Iterator[str]:
 
 def _without_footer(text: str, rows: int) -> str:
     for _ in range(rows):
-        text = text.rstrip(f' \n"{_DELIMITERS}').rpartition("\n")[0]
+        text = text[: text.rstrip(f' \n"{_DELIMITERS}').rfind("\n") + 1]
     return text

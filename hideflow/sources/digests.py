@@ -21,8 +21,6 @@ def current_sha256(source: Path, options: ReadOptions) -> str:
     """A database is read again, and may give its rows in another order."""
     if not is_database(source):
         return parts_sha256(require_parts(source))
-    from hideflow.sources.extract import read_database  # slow to import
+    from hideflow.sources.extract import digests_of  # slow to import
 
-    extract = read_database(source, options).extract
-    assert extract is not None
-    return extract.unordered_sha256
+    return digests_of(source, options).unordered_sha256

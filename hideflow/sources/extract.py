@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
@@ -14,31 +14,47 @@ from hideflow.policy.reading import ReadOptions
 from hideflow.sources import postgres, sqlite
 from hideflow.sources.database import row_hashes
 from hideflow.sources.labels import decode, is_plain
-from hideflow.sources.sheet import Cells, Extract, Sheet, as_stored, stack
+from hideflow.sources.sheet import Cells, Extract, Sheet, Source, as_stored, stack
 
 
-def read_database(source: Path, options: ReadOptions) -> Sheet:
+def read_database(source: Source) -> Sheet:
     """The rows keep the database's order, so that a row's number in a message can be looked up."""
-    variable = variable_of(source)
-    names: list[str] = []
-    in_order, total = hashlib.sha256(), 0
+    reading = _Reading()
+    with closing(reading.batches(source.path, source.options)) as batches:
+        columns = stack(source.admit(reading.names, batch) for batch in batches)
+    return Sheet(reading.names, columns, extract=reading.digests())
 
-    def columns_of_each(batches: Iterator[Sheet]) -> Iterator[list[Cells]]:
-        nonlocal total
-        for batch in batches:
-            names[:] = batch.names
-            columns = [as_stored(cells) for cells in batch.columns]
-            # A column that cannot be read must be dropped, so it has no bearing on a release.
-            hashes = row_hashes(
-                [decode(c.values) if is_plain(c.values) else pa.nulls(batch.rows) for c in columns]
-            )
-            in_order.update(hashes.tobytes())
-            total = (total + int(hashes.sum(dtype=np.uint64))) % 2**64
-            yield columns
 
-    batches = postgres.batches(variable, options) if variable else sqlite.batches(source, options)
-    with closing(batches):
-        columns = stack(columns_of_each(batches))
-    in_order.update(json.dumps(names).encode())
-    unordered = hashlib.sha256(json.dumps([names, total]).encode())
-    return Sheet(names, columns, extract=Extract(in_order.hexdigest(), unordered.hexdigest()))
+def digests_of(path: Path, options: ReadOptions) -> Extract:
+    """Without keeping any row."""
+    reading = _Reading()
+    for _ in reading.batches(path, options):
+        pass
+    return reading.digests()
+
+
+class _Reading:
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self._in_order, self._total = hashlib.sha256(), 0
+
+    def batches(self, path: Path, options: ReadOptions) -> Generator[list[Cells], None, None]:
+        variable = variable_of(path)
+        sheets = postgres.batches(variable, options) if variable else sqlite.batches(path, options)
+        with closing(sheets):
+            for sheet in sheets:
+                self.names, columns = sheet.names, [as_stored(cells) for cells in sheet.columns]
+                # A column that cannot be read must be dropped, so it has no bearing on a release.
+                unread = pa.nulls(sheet.rows)
+                hashes = row_hashes(
+                    [decode(c.values) if is_plain(c.values) else unread for c in columns]
+                )
+                self._in_order.update(hashes.tobytes())
+                self._total = (self._total + int(hashes.sum(dtype=np.uint64))) % 2**64
+                yield columns
+
+    def digests(self) -> Extract:
+        in_order = self._in_order.copy()
+        in_order.update(json.dumps(self.names).encode())
+        unordered = hashlib.sha256(json.dumps([self.names, self._total]).encode())
+        return Extract(in_order.hexdigest(), unordered.hexdigest())

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,59 +10,71 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.errors import InputError
-from hideflow.sources.database import connect, fetch
+from hideflow.sources.database import batch_rows, fetch
 from hideflow.sources.labels import encode, relabel, rows_with
 from hideflow.sources.numbers import canonical_numbers
-from hideflow.sources.sheet import Cells, Sheet, Source, joined, stack
+from hideflow.sources.sheet import Cells, Sheet, Source, joined, shrunk
+from hideflow.text import runs_of
 
-MAX_KEYS = 10_000
+_BATCH_CHARACTERS = 1 << 25
 _FIX = "Write one JSON object on each line, with each of its keys once."
+
+Batch = dict[str, Cells]
 
 
 def read_json_lines(source: Source) -> Sheet:
-    decoded = source.scratch / "decoded"
-    with decoded.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(source.blocks())
-    return _with_first_lines_keys(source, decoded) or _with_any_keys(source, decoded)
-
-
-def _with_first_lines_keys(source: Source, decoded: Path) -> Sheet | None:
-    """The usual file, which DuckDB reads five times as fast."""
-    with suppress(InputError, ValueError, RecursionError), connect(source.scratch) as database:
-        first = json.loads(next(source.blocks()))
-        if not isinstance(first, dict) or len(first) > MAX_KEYS:
-            return None
-        batches = fetch(database, "read_json_columns", decoded, "")
-        head = next(batches, None)
-        # DuckDB renames keys that are empty or that differ only in case.
-        if head is not None and head.schema.names == list(first):
-            rest = chain([head], batches)
-            columns = stack([_decode(c.cast(pa.string())) for c in b.columns] for b in rest)
-            return Sheet(list(first), columns)
-    return None
-
-
-def _with_any_keys(source: Source, decoded: Path) -> Sheet:
-    name = source.path.name
     pieces: dict[str, list[Cells]] = {}
     rows = 0
-    with connect(source.scratch) as database:
-        complaint = f"{name} is not JSON Lines. {_FIX}"
-        for batch in fetch(database, "read_json_lines", decoded, complaint):
-            if (records := batch[0]).null_count:
-                row = rows + pc.index(records.is_null(), True).as_py() + 1
-                raise InputError(f"Row {row} of {name} is not a whole JSON object. {_FIX}")
-            keys = records.keys.dictionary_encode()
-            if len({*pieces, *keys.dictionary[: MAX_KEYS + 1].to_pylist()}) > MAX_KEYS:
-                raise InputError(
-                    f"{name} has over {MAX_KEYS:,} keys. Give every line the same keys."
-                )
-            found = dict(_columns(records, keys))
-            pieces |= {key: [_absent(rows)] * bool(rows) for key in found if key not in pieces}
-            for key, column in pieces.items():
-                column.append(found.get(key) or _absent(len(records)))
-            rows += len(records)
+    for count, found in _batches(source):
+        names = list({**pieces, **found})
+        source.room.expect(names, count)
+        batch = source.admit(names, [found.get(key) or _absent(count) for key in names])
+        for key, cells in zip(names, batch, strict=True):
+            if key not in pieces:
+                pieces[key] = [shrunk(_absent(rows))] * bool(rows)
+            pieces[key].append(shrunk(cells))
+        rows += len(batch[0].values) if batch else 0
     return Sheet(list(pieces), [joined(pieces.pop(key)) for key in list(pieces)])
+
+
+def _batches(source: Source) -> Iterator[tuple[int, Batch]]:
+    """Each with its number of rows."""
+    decoded, done = source.scratch / "decoded", 0
+    for text in runs_of(source.blocks(), _BATCH_CHARACTERS):
+        decoded.write_bytes(text.encode())
+        usual = _with_first_lines_keys(text[: text.find("\n") + 1], decoded, source)
+        for count, batch in usual or _with_any_keys(decoded, source, done):
+            done += count
+            yield count, batch
+
+
+def _with_first_lines_keys(line: str, decoded: Path, source: Source) -> list[tuple[int, Batch]]:
+    """The usual lines, which DuckDB reads five times as fast. Nothing if they are not."""
+    with suppress(ValueError, RecursionError):  # an InputError is one too
+        keys = list(first) if isinstance(first := json.loads(line), dict) else []
+        source.room.expect(keys)
+        batches: list[tuple[int, Batch]] = []
+        for batch in fetch("read_json_columns", decoded, "", batch_rows(len(keys))):
+            # DuckDB renames keys that are empty or that differ only in case.
+            if batch.schema.names != keys:
+                return []
+            source.room.expect(keys, sum(count for count, _ in batches))
+            columns = [_decode(column.cast(pa.string())) for column in batch.columns]
+            batches.append((len(batch), dict(zip(keys, columns, strict=True))))
+        return batches
+    return []
+
+
+def _with_any_keys(decoded: Path, source: Source, done: int) -> Iterator[tuple[int, Batch]]:
+    name = source.path.name
+    for batch in fetch("read_json_lines", decoded, f"{name} is not JSON Lines. {_FIX}"):
+        if (records := batch[0]).null_count:
+            row = done + pc.index(records.is_null(), True).as_py() + 1
+            raise InputError(f"Row {row} of {name} is not a whole JSON object. {_FIX}")
+        keys = records.keys.dictionary_encode()
+        source.room.expect(keys.dictionary.to_pylist(), len(records))
+        yield len(records), dict(_columns(records, keys))
+        done += len(records)
 
 
 def _columns(records: pa.MapArray, keys: pa.DictionaryArray) -> Iterator[tuple[str, Cells]]:

@@ -3,7 +3,7 @@
 A label is never null. Labels may repeat: a column of mostly distinct cells is its own labels.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,11 @@ def value_type(column: Column) -> pa.DataType:
     return column.type.value_type if is_encoded(column) else column.type
 
 
+def is_text(column: Column) -> bool:
+    kind = value_type(column)
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
 def is_plain(column: Column) -> bool:
     unusable = (pa.types.is_nested, pa.types.is_binary, pa.types.is_interval)
     return not any(is_kind(value_type(column)) for is_kind in unusable)
@@ -37,7 +42,7 @@ def compact(column: Column) -> Column:
     glance = column[:_GLANCE].drop_null()
     if len(glance.unique()) > _MOSTLY * len(glance):
         return column
-    return _whole(column.dictionary_encode())
+    return whole(column.dictionary_encode())
 
 
 def shrink(column: Column) -> Column:
@@ -45,19 +50,22 @@ def shrink(column: Column) -> Column:
     column = compact(column)
     if not is_encoded(column):
         return column
-    column = _whole(column)
+    column = whole(column)
     return _indexed(_narrow(column.indices, len(column.dictionary)), column.dictionary)
 
 
 def _narrow(indices: pa.Array, labels: int) -> pa.Array:
-    kind = pa.int8() if labels < 2**7 else pa.int16() if labels < 2**15 else pa.int32()
-    return indices.cast(kind, safe=False)
+    return indices.cast(pa.from_numpy_dtype(narrowest(labels)), safe=False)
+
+
+def narrowest(labels: int) -> type[np.signedinteger[Any]]:
+    return np.int8 if labels < 2**7 else np.int16 if labels < 2**15 else np.int32
 
 
 def encode(column: Column) -> pa.DictionaryArray:
     if pa.types.is_null(value_type(column)):
         column = pa.nulls(len(column), pa.string())
-    column = _whole(compact(column))
+    column = whole(compact(column))
     return relabel(column, column.dictionary) if is_encoded(column) else _indexed(None, column)
 
 
@@ -100,7 +108,8 @@ def _chunks(column: Column) -> list[pa.Array]:
     return list(column.chunks) if isinstance(column, pa.ChunkedArray) else [column]
 
 
-def _whole(column: Column) -> pa.Array:
+def whole(column: Column) -> pa.Array:
+    """In one piece, with no copy if it is one already."""
     if not isinstance(column, pa.ChunkedArray):
         return column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

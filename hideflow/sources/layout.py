@@ -1,15 +1,14 @@
 """Telling a sheet's records and columns from what people put around them."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 import pyarrow.compute as pc
 
-from hideflow.arrays import Flags, Ints
+from hideflow.arrays import Flags
 from hideflow.errors import InputError
-from hideflow.sources.labels import BATCH_ROWS, Column, encode, is_encoded, rows_with
-from hideflow.sources.sheet import Sheet, Source, is_blank
+from hideflow.sources.labels import Column, encode, is_encoded, rows_with
+from hideflow.sources.sheet import Sheet, Source, is_blank, rows_where
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 
@@ -19,12 +18,10 @@ class NoRowsError(InputError):
 
 
 def records_of(sheet: Sheet, source: Source) -> Sheet:
-    """Without empty rows, and with a name for every column that holds anything."""
-    filled = np.ones(sheet.rows, bool)
-    filled[_rows_where(sheet, lambda cells, name: is_blank(cells))] = False
-    if not filled.any():
+    """With a name for every column that holds anything."""
+    if not sheet.rows:
         raise NoRowsError(f"{source.path.name} has no rows. Point source at a table with data.")
-    columns = sheet.columns if filled.all() else [cells.filter(filled) for cells in sheet.columns]
+    columns = sheet.columns
     names = [name.strip() for name in sheet.names]
     if sheet.laid_out:
         _refuse_other_rows(Sheet(names, columns), source)
@@ -43,19 +40,6 @@ def records_of(sheet: Sheet, source: Source) -> Sheet:
     return Sheet(names, [columns[i] for i in in_use], sheet.notes)
 
 
-def _rows_where(sheet: Sheet, test: Callable[[Column, str], Flags]) -> Ints:
-    """The rows in which every cell passes. Few are left to test after the first columns."""
-    rows: Ints | None = None
-    for name, cells in zip(sheet.names, sheet.columns, strict=False):
-        if rows is None:
-            starts = range(0, max(sheet.rows, 1), BATCH_ROWS)
-            flags = [test(cells.values[at : at + BATCH_ROWS], name) for at in starts]
-            rows = np.flatnonzero(np.concatenate(flags))
-        elif len(rows):
-            rows = rows[test(cells.values.take(rows), name)]
-    return np.arange(sheet.rows) if rows is None else rows
-
-
 def _refuse_other_rows(sheet: Sheet, source: Source) -> None:
     def is_name(cells: Column, name: str) -> Flags:
         if is_encoded(cells):
@@ -65,7 +49,8 @@ def _refuse_other_rows(sheet: Sheet, source: Source) -> None:
         return np.asarray(pc.equal(pc.utf8_trim_whitespace(cells).fill_null(""), name))
 
     file = source.path.name
-    if len(sheet.names) > 1 and len(repeats := _rows_where(sheet, is_name)):
+    repeats = rows_where(sheet.columns, lambda cells, place: is_name(cells, sheet.names[place]))
+    if len(sheet.names) > 1 and len(repeats):
         raise InputError(
             f"In {file}, row {repeats[0] + 1} repeats the header, as when files are joined. "
             "Remove it."

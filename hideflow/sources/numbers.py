@@ -33,6 +33,8 @@ def _respell(text: pa.Array, mark: str) -> pa.Array:
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+{lakhs})"
     form = rf"^[+\-\x{{2212}}]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?$"
     plain = pc.if_else(pc.match_substring_regex(text, form), text, None)
+    if plain.null_count == len(plain):
+        return plain
     plain = pc.replace_substring(pc.replace_substring_regex(plain, grouping, ""), "\u2212", "-")
     plain = pc.replace_substring(plain, mark, ".")
     numbers = plain.cast(pa.float64())

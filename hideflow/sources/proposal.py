@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.policy.reading import ReadOptions, Spelling
-from hideflow.sources.cells import is_plain, tidy
+from hideflow.sources.cells import tidy
+from hideflow.sources.labels import is_plain, value_type, whole
 from hideflow.sources.sheet import Cells
 from hideflow.sources.spelling import KEYS, Kind, Written, shared_decimal
 from hideflow.sources.values import as_text
@@ -44,9 +45,9 @@ def propose(table: pa.Table, options: ReadOptions = ReadOptions()) -> dict[str, 
 def _written(
     name: str, column: pa.ChunkedArray, options: ReadOptions
 ) -> tuple[Written, dict[str, object]] | None:
-    if not is_plain(column) or pa.types.is_boolean(column.type):
+    if not is_plain(column) or pa.types.is_boolean(value_type(column)):
         return None
-    distinct = as_text(column.unique()).drop_null()
+    distinct = as_text(whole(column).unique()).drop_null().unique()
     markers = distinct.filter(pc.match_substring_regex(distinct, _MARKER)).to_pylist()
     if len(markers) == len(distinct) or pc.any(pc.match_substring_regex(distinct, _CODE)).as_py():
         return None

@@ -1,20 +1,26 @@
 """What the reader of each format is asked, and what it returns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from datetime import datetime, time
+from datetime import date, datetime, time
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hideflow.arrays import Flags
+from hideflow.arrays import Flags, Ints
 from hideflow.policy.reading import ReadOptions
 from hideflow.policy.roles import is_header
 from hideflow.sources import labels
+from hideflow.sources.labels import BATCH_ROWS, is_text
+from hideflow.sources.room import Room
 from hideflow.sources.values import as_text
 from hideflow.text import text_blocks
+
+ENCODING_FIX = 'Save it as UTF-8, or set [read] encoding, such as "windows-1252".'
 
 
 @dataclass(frozen=True)
@@ -24,16 +30,22 @@ class Source:
     named: list[str]  # by which a header is known; empty without a policy
     optional: list[str]
     scratch: Path
+    room: Room
 
     def is_header(self, cells: Sequence[str]) -> bool:
         return is_header(cells, self.named or self.options.names, self.optional)
 
     def blocks(self) -> Iterator[str]:
-        fix = 'Save it as UTF-8, or set [read] encoding, such as "windows-1252".'
-        return text_blocks(self.path, self.options.encoding, fix)
+        return text_blocks(self.path, self.options.encoding, ENCODING_FIX)
 
-    def text(self) -> str:
-        return "".join(self.blocks())
+    def admit(self, names: Sequence[str], columns: list["Cells"]) -> list["Cells"]:
+        """A batch without its empty rows, if there is room for it. Every reader calls this."""
+        if len(empty := rows_where(columns, lambda cells, _: is_blank(cells))):
+            filled = np.ones(len(columns[0].values), bool)
+            filled[empty] = False
+            columns = [cells.filter(filled) for cells in columns]
+        self.room.take(names, [cells.values for cells in columns])
+        return columns
 
 
 @dataclass(frozen=True)
@@ -67,11 +79,6 @@ class Sheet:
         return len(self.columns[0].values) if self.columns else 0
 
 
-def is_text(column: labels.Column) -> bool:
-    kind = labels.value_type(column)
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
-
-
 def is_blank(column: labels.Column) -> Flags:
     if labels.is_encoded(column):
         encoded = labels.encode(column)
@@ -80,6 +87,19 @@ def is_blank(column: labels.Column) -> Flags:
         blank = pc.or_(pc.equal(pc.binary_length(column), 0), pc.utf8_is_space(column))
         return np.asarray(blank.fill_null(True))
     return np.asarray(column.is_null(nan_is_null=True))
+
+
+def rows_where(columns: list[Cells], test: Callable[[labels.Column, int], Flags]) -> Ints:
+    """The rows in which every cell passes. Few are left to test after the first columns."""
+    if not columns:
+        return np.arange(0)
+    first = columns[0].values
+    starts = range(0, max(len(first), 1), BATCH_ROWS)
+    rows = np.flatnonzero(np.concatenate([test(first[at : at + BATCH_ROWS], 0) for at in starts]))
+    for place, cells in enumerate(columns[1:], start=1):
+        if len(rows):
+            rows = rows[test(cells.values.take(rows), place)]
+    return rows
 
 
 def as_stored(cells: Cells) -> Cells:
@@ -95,12 +115,21 @@ def as_stored(cells: Cells) -> Cells:
 
 def stack(batches: Iterable[list[Cells]]) -> list[Cells]:
     """Batches of the same columns, one below the other. Each is compacted as it comes."""
-    kept = [[Cells(labels.shrink(c.values), c.stored) for c in batch] for batch in batches]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        kept = [list(pool.map(shrunk, batch)) for batch in batches]
     pieces = [list(column) for column in zip(*kept, strict=True)]
     kept.clear()
     columns = [joined(pieces.pop(0)) for _ in range(len(pieces))]
-    pa.default_memory_pool().release_unused()
+    if columns and len(columns[0].values) > BATCH_ROWS:
+        pa.default_memory_pool().release_unused()
     return columns
+
+
+def shrunk(cells: Cells) -> Cells:
+    """A column that stays plain is copied, as it could keep its whole batch in memory."""
+    values = labels.shrink(cells.values)
+    is_same = values is cells.values and isinstance(values, pa.Array)
+    return Cells(pa.concat_arrays([values]) if is_same else values, cells.stored)
 
 
 def joined(pieces: list[Cells]) -> Cells:
@@ -119,15 +148,20 @@ def joined(pieces: list[Cells]) -> Cells:
     return Cells(values, np.concatenate(stored))
 
 
-def from_objects(cells: Sequence[object]) -> Cells:
-    """A column in which each cell has a type of its own, as text."""
-    kinds = set(map(type, cells)) - {type(None)}
+def columns_of(rows: Sequence[Sequence[object]]) -> Iterator[list[object]]:
+    """Several times as fast as `zip(*rows)`, which makes an iterator for each row."""
+    return (list(map(itemgetter(place), rows)) for place in range(len(rows[0]) if rows else 0))
+
+
+def from_objects(cells: Sequence[object], kinds: set[type] | None = None) -> Cells:
+    """A column in which each cell has a type of its own, as text. `kinds` are those types."""
+    kinds = (kinds or set(map(type, cells))) - {type(None)}
     if kinds <= {str}:
         return Cells(pa.chunked_array([pa.array(cells, pa.string())]))
+    if kinds in ({float}, {date}):
+        return as_stored(Cells(pa.array(cells)))
     numbers = pa.array(
-        cells if kinds == {float} else [cell if type(cell) is float else None for cell in cells],
-        pa.float64(),
-        from_pandas=True,
+        [cell if type(cell) is float else None for cell in cells], pa.float64(), from_pandas=True
     )
     others = pa.array([None if type(cell) is float else _spell(cell) for cell in cells], "string")
     stored = np.array([type(cell) is not str for cell in cells], bool)

@@ -12,15 +12,15 @@ from hideflow.policy.location import is_database, require_parts
 from hideflow.policy.reading import ReadOptions
 from hideflow.policy.roles import Wanted, as_named, check_roles
 from hideflow.sources import baskets
-from hideflow.sources.cells import count_near_twins, is_plain, tidy, without_markers
-from hideflow.sources.labels import decode, encode, relabel
-from hideflow.sources.sheet import Cells, Extract, is_text
+from hideflow.sources.cells import count_near_twins, tidy, without_markers
+from hideflow.sources.coded import plain
+from hideflow.sources.labels import encode, is_plain, is_text, relabel
+from hideflow.sources.sheet import Cells, Extract
 from hideflow.sources.spelling import Kind, Written, shared_decimal
 from hideflow.sources.table import read_sheet
 from hideflow.sources.values import as_text, try_numbers
 
 _KINDS: tuple[Kind, ...] = ("number", "date")
-_MOST_BYTES = 2**31  # of one Arrow array of text
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,7 @@ class Snapshot:
 
     @cached_property
     def table(self) -> pa.Table:
-        columns = [decode(column) for column in self.encoded.columns]
-        return pa.table(columns, names=self.encoded.column_names)
+        return plain(self.encoded)
 
 
 def load(
@@ -100,8 +99,6 @@ def _tidied(name: str, cells: Cells, options: ReadOptions) -> Cells:
             f"Column {name!r} holds nested, binary or interval values. "
             "Convert it to text, numbers or dates, or list it under drop."
         )
-    if cells.values.nbytes >= _MOST_BYTES:
-        raise InputError(f"Column {name!r} holds over 2 GB. Shorten it, or list it under drop.")
     return Cells(tidy(encode(cells.values), options.spelling(name).missing or []), cells.stored)
 
 

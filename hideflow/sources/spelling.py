@@ -1,5 +1,6 @@
 """Deciding how a column's numbers or dates are written. What its cells leave open is refused."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -12,13 +13,14 @@ from hideflow.arrays import Ints
 from hideflow.errors import InputError
 from hideflow.policy.reading import Spelling
 from hideflow.sources.dates import ORDERS, canonical_dates
-from hideflow.sources.labels import decode, encode, relabel, rows_with, value_type
+from hideflow.sources.labels import decode, encode, is_text, relabel, rows_with, value_type
 from hideflow.sources.numbers import canonical_numbers
-from hideflow.sources.sheet import Cells, is_text
+from hideflow.sources.sheet import Cells
 from hideflow.sources.values import as_text, type_advice
 
 Kind = Literal["number", "date"]
 KEYS = {"number": "decimal", "date": "dates"}
+_DIGIT = re.compile(r"\d")
 _GLANCE = 50  # enough cells to rule out most wrong spellings, before reading them all
 
 
@@ -40,6 +42,8 @@ class Written:
     def readings(self) -> dict[str, pa.Array]:
         """The distinct cells in canonical form, under each choice that reads them all."""
         distinct = self._encoded.dictionary
+        if not all(map(_DIGIT.search, distinct[:_GLANCE].to_pylist())):
+            return {}
         likely = [c for c in self.choices if not self._read(distinct[:_GLANCE], c).null_count]
         readings = {choice: self._read(distinct, choice) for choice in likely}
         return {choice: text for choice, text in readings.items() if not text.null_count}

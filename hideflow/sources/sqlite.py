@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from hideflow.errors import InputError
 from hideflow.policy.reading import ReadOptions
-from hideflow.sources.sheet import Cells, Sheet, from_objects
+from hideflow.sources.sheet import Cells, Sheet, columns_of, from_objects
 from hideflow.sql import query, quoted
 from hideflow.text import require_file
 
@@ -44,7 +44,7 @@ def batches(path: Path, options: ReadOptions) -> Generator[Sheet, None, None]:
             cursor = database.execute(options.query or _whole_table(database, path, options.table))
             names = [column[0] for column in cursor.description or []]
             while names and (rows := cursor.fetchmany(_BATCH_CELLS // len(names))):
-                yield Sheet(names, [_cells(column) for column in zip(*rows, strict=True)])
+                yield Sheet(names, [_cells(column) for column in columns_of(rows)])
         return
     except sqlite3.Error as error:
         advice = _FAULTS.get(getattr(error, "sqlite_errorname", ""), _OTHER_FAULT)
@@ -71,4 +71,4 @@ def _cells(column: Sequence[object]) -> Cells:
         return Cells(pa.array([None if cell is None else b"" for cell in column]))
     if kinds in ({int}, {float}):
         return Cells(pa.array(column))
-    return from_objects(column)
+    return from_objects(column, kinds)

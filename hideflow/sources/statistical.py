@@ -4,9 +4,11 @@ import io
 import warnings
 from contextlib import suppress
 from importlib.util import find_spec
+from typing import Any
 
 from hideflow.errors import InputError
-from hideflow.sources.sheet import Sheet, Source, from_objects
+from hideflow.sources.sheet import ENCODING_FIX, Sheet, Source, from_objects
+from hideflow.text import read_text
 
 READERS = {
     ".sav": "read_sav",
@@ -27,20 +29,25 @@ def read_statistical(source: Source) -> Sheet:
     read = getattr(pyreadstat, READERS[source.path.suffix.lower()])
     encoding = {"encoding": options.encoding} if options.encoding else {}
     faults = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError)
-    columns = None
-    with suppress(*faults):
-        columns, about = read(str(source.path), output_format="dict", **encoding)
-    if columns is None:
+
+    def read_with(**keys: object) -> Any:
+        with suppress(*faults):
+            return read(str(source.path), output_format="dict", **encoding, **keys)
         raise InputError(f"{name} could not be read. Export it again, or set [read] encoding.")
+
+    about = read_with(metadataonly=True)[1]
+    source.room.expect(about.column_names, about.number_rows or 0)  # some formats do not say
+    columns, about = read_with(row_limit=source.room.rows_left(about.column_names) + 1)
     for column, labels in about.variable_value_labels.items() if options.labels else ():
         columns[column] = [labels.get(cell, cell) for cell in columns[column]]
-    return Sheet(list(columns), [from_objects(cells) for cells in columns.values()])
+    names = list(columns)
+    return Sheet(names, source.admit(names, [from_objects(columns.pop(n)) for n in names]))
 
 
 def read_arff(source: Source) -> Sheet:
     from scipy.io import arff
 
-    text, records = source.text(), None
+    text, records = read_text(source.path, source.options.encoding, ENCODING_FIX), None
     faults = (OSError, ValueError, IndexError, NotImplementedError, StopIteration)
     with suppress(*faults), warnings.catch_warnings(action="ignore"):
         records = arff.loadarff(io.StringIO(text))[0]
@@ -56,4 +63,4 @@ def read_arff(source: Source) -> Sheet:
         else records[name].tolist()
         for name in names
     ]
-    return Sheet(names, list(map(from_objects, columns)))
+    return Sheet(names, source.admit(names, list(map(from_objects, columns))))

@@ -21,15 +21,17 @@ def write_snapshot(table: pa.Table, path: Path) -> None:
 
 def read_encoded(path: Path) -> pa.Table:
     """Columns of few values come dictionary-encoded, and the others plain."""
-    metadata = pq.read_metadata(path)
+    with pq.ParquetFile(path, read_dictionary=coded_columns(pq.read_metadata(path))) as file:
+        names = file.schema_arrow.names
+        columns = [compact(file.reader.read_column(n).combine_chunks()) for n in range(len(names))]
+    return pa.table(columns, names=names)
+
+
+def coded_columns(metadata: pq.FileMetaData) -> list[int]:
     groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
-    coded = [
+    return [
         place
         for place in range(metadata.num_columns)
         if sum(group.column(place).total_uncompressed_size for group in groups)
         < _CODED_BYTES * metadata.num_rows
     ]
-    with pq.ParquetFile(path, read_dictionary=coded) as file:
-        names = file.schema_arrow.names
-        columns = [compact(file.reader.read_column(n).combine_chunks()) for n in range(len(names))]
-    return pa.table(columns, names=names)

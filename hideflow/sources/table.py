@@ -1,10 +1,6 @@
 """A table's cells, from a file of any format, from several parts or from a database."""
 
-import gzip
-import shutil
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,14 +13,16 @@ from hideflow.policy.reading import ReadOptions
 from hideflow.policy.roles import Wanted, as_named, require_distinct
 from hideflow.sources import statistical
 from hideflow.sources.cells import tidy
-from hideflow.sources.database import read_parquet
+from hideflow.sources.coded import plain
 from hideflow.sources.delimited import read_delimited
 from hideflow.sources.extract import read_database
 from hideflow.sources.json_lines import read_json_lines
-from hideflow.sources.labels import decode
 from hideflow.sources.layout import NoRowsError, records_of
+from hideflow.sources.parquet import read_parquet
+from hideflow.sources.room import Room
 from hideflow.sources.sheet import Cells, Sheet, Source, stack
 from hideflow.sources.workbook import read_workbook
+from hideflow.text import unpacked_copy
 
 _READERS: dict[str, Callable[[Source], Sheet]] = {
     **dict.fromkeys([".parquet", ".pq"], read_parquet),
@@ -41,11 +39,16 @@ def read_table(path: Path, options: ReadOptions = ReadOptions()) -> pa.Table:  #
     Parquet keeps its types, and all else is text. Numbers and dates that the file holds as text
     stay as they are written: `snapshot.load` respells those that a policy gives a type.
     """
+    return plain(read_encoded_table(path, options))
+
+
+def read_encoded_table(path: Path, options: ReadOptions) -> pa.Table:
+    """As `read_table`, with each column of few values encoded."""
     sheet = read_sheet(path, options)
     require_distinct(sheet.names)
     spelt = as_named(sheet.names, list(options.columns))
     columns = [
-        decode(tidy(cells.values, options.spelling(name).missing or []))
+        tidy(cells.values, options.spelling(name).missing or [])
         for name, cells in zip(spelt, sheet.columns, strict=True)
     ]
     return pa.table(columns, names=sheet.names)
@@ -56,10 +59,10 @@ def read_sheet(
 ) -> Sheet:
     """The records as the file holds them. Working copies go in a private folder in `scratch`."""
     named, optional = (wanted.named, wanted.optional) if wanted else ([], [])
+    room = Room(path.name, wanted.drop if wanted else [])
     if is_database(path):
-        sheet = read_database(path, options)
-        records = records_of(sheet, Source(path, options, named, optional, Path()))
-        return replace(records, extract=sheet.extract)
+        sheet = read_database(source := Source(path, options, named, optional, Path(), room))
+        return replace(records_of(sheet, source), extract=sheet.extract)
     parts = require_parts(path)
     if options.table or options.query:
         raise InputError(
@@ -68,11 +71,13 @@ def read_sheet(
         )
 
     def read(part: Path) -> Sheet:
+        suffix = Path(part.name.lower().removesuffix(".gz")).suffix
+        reader = _READERS.get(suffix, read_delimited)
         with TemporaryDirectory(dir=scratch) as folder:
-            if part.suffix.lower() == ".gz":
-                part = _unpacked(part, Path(folder))
-            source = Source(part, options, named, optional, Path(folder))
-            return records_of(_READERS.get(part.suffix.lower(), read_delimited)(source), source)
+            if part.suffix.lower() == ".gz" and reader not in (read_delimited, read_json_lines):
+                part = unpacked_copy(part, Path(folder))
+            source = Source(part, options, named, optional, Path(folder), room)
+            return records_of(reader(source), source)
 
     return read(parts[0]) if len(parts) == 1 else _read_parts(parts, read)
 
@@ -105,13 +110,3 @@ def _read_parts(parts: list[Path], read: Callable[[Path], Sheet]) -> Sheet:
     if not held:
         raise InputError(f"None of the {len(parts):,} parts has rows. Point source at data.")
     return Sheet(names, columns, [f"Parts read: {len(parts):,}.", *notes])
-
-
-def _unpacked(path: Path, scratch: Path) -> Path:
-    plain = scratch / "unpacked" / path.stem
-    plain.parent.mkdir()
-    faults = (gzip.BadGzipFile, EOFError, zlib.error)
-    with suppress(*faults), gzip.open(path) as packed, plain.open("wb") as file:
-        shutil.copyfileobj(packed, file)
-        return plain
-    raise InputError(f"{path.name} is not a whole gzip file. Copy or export it again.")

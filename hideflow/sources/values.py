@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hideflow.errors import InputError
-from hideflow.sources.coded import cells_from, values_of, whole
-from hideflow.sources.labels import is_encoded
+from hideflow.sources.coded import cells_from, values_of
+from hideflow.sources.labels import is_encoded, whole
 
 NUMBER = r"^(?P<value>[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)$"
 # Midnight is how pandas stores a date. Any other time would be information that no audit sees.

@@ -1,15 +1,15 @@
 """Spreadsheets: xlsx, and the xlsm, xlsb, xls and ods that the same library reads."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
 from hideflow.errors import InputError
 from hideflow.sources.header import SEARCHED_ROWS, Row, find_header
-from hideflow.sources.sheet import Cells, Sheet, Source, from_objects
+from hideflow.sources.sheet import Cells, Sheet, Source, columns_of, from_objects
 
+MAX_AREA = 100_000_000  # cells; the library's own limit
 Grid = list[list[Any]]
 
 
@@ -20,27 +20,29 @@ def read_workbook(source: Source) -> Sheet:
             pass
     header = find_header(source, lambda start: _rows(grid, start))
     records = grid[header.start + header.present :]
-    columns = [_cells(column) for column in zip(*records, strict=True)]
+    columns = [_cells(column) for column in columns_of(records)]
     names = next(_rows(grid, header.start), []) if header.present else [""] * len(columns)
-    return Sheet(names, columns, header.notes, laid_out=True)
+    return Sheet(names, source.admit(names, columns), header.notes, laid_out=True)
 
 
 def _grid(source: Source) -> Grid:
-    with (
-        suppress(CalamineError),
-        source.path.open("rb") as file,
-        CalamineWorkbook.from_filelike(file) as book,
-    ):
-        grids = {
-            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
-                skip_empty_area=False, preserve_errors=True, empty_as_none=True
-            )
-            for sheet in _candidates(book, source)
-        }
+    fault = "is not a whole workbook, or has a password. Save it again as xlsx."
+    try:
+        with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            grids = {
+                sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                    skip_empty_area=False, preserve_errors=True, empty_as_none=True
+                )
+                for sheet in _candidates(book, source)
+            }
         return _choose(grids, source)
-    raise InputError(
-        f"{source.path.name} is not a whole workbook, or has a password. Save it again as xlsx."
-    )
+    except CalamineError as error:
+        if str(error).startswith("Cell limit exceeded"):
+            fault = (
+                f"has a sheet whose area is past the limit of {MAX_AREA:,} cells. Clear any stray "
+                "cell far from the table, or export the table as CSV."
+            )
+    raise InputError(f"{source.path.name} {fault}")
 
 
 def _candidates(book: CalamineWorkbook, source: Source) -> list[Any]:
@@ -80,6 +82,6 @@ def _as_row(cells: list[Any]) -> Row:
 
 def _cells(cells: Any) -> Cells:
     """An error, such as #N/A, is the text that the sheet shows."""
-    if CellError in set(map(type, cells)):
-        cells = [cell.value if isinstance(cell, CellError) else cell for cell in cells]
-    return from_objects(cells)
+    if CellError in (kinds := set(map(type, cells))):
+        return from_objects([c.value if isinstance(c, CellError) else c for c in cells])
+    return from_objects(cells, kinds)

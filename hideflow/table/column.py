@@ -56,7 +56,7 @@ class Column:
         """The code of each released cell, or -1 where `render` could not have written it."""
         possible, codes = self._faces, np.arange(self.size)
         if self.needs_noise:
-            possible, _, first = _occurring(self.cells)[:3]
+            possible, _, first = occurring(self.cells)[:3]
             codes = self.codes[first]
         values, indices = values_of(released)
         found = pc.index_in(as_text(values), as_text(possible), skip_nulls=False)
@@ -89,7 +89,7 @@ class Column:
             or self.rule.kind == "category"
         ):
             return self
-        earlier = _occurring(released)[0].unique().drop_null()
+        earlier = occurring(released)[0].unique().drop_null()
         numbers = as_numbers(earlier, self.name, self.rule.kind)
         ordinary = np.flatnonzero(~np.isin(numbers, as_floats(self.rule.special)))
         if not len(ordinary):
@@ -109,7 +109,7 @@ def encode_column(name: str, cells: pa.Array, rule: ColumnRule, *, exact: bool =
     """An `exact` column is never binned, because its recipient sees every digit."""
     if rule.kind == "category" or exact:
         return _categories(name, cells, rule)
-    values, rows, first, indices = _occurring(cells)
+    values, rows, first, indices = occurring(cells)
     numbers, unreadable = parse_numbers(values, rule.kind)
     if unreadable.any():
         as_numbers(cells, name, rule.kind)  # which names the row
@@ -147,7 +147,7 @@ def encode_column(name: str, cells: pa.Array, rule: ColumnRule, *, exact: bool =
 
 
 def _categories(name: str, cells: pa.Array, rule: ColumnRule) -> Column:
-    values, _, first, indices = _occurring(cells)
+    values, _, first, indices = occurring(cells)
     text = as_text(values)
     labels = text.unique().sort()
     codes = pc.index_in(text, labels, skip_nulls=False).to_numpy()
@@ -159,7 +159,7 @@ def _categories(name: str, cells: pa.Array, rule: ColumnRule) -> Column:
     return Column(name, rule, cells, by_row, first[chosen], positions, labels, values.take(chosen))
 
 
-def _occurring(cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Ints, Ints, Indices]:
+def occurring(cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Ints, Ints, Indices]:
     """The values that some row has, how many do, the first that does, and each row's value.
 
     They are in the order of their first rows, so nothing depends on how a column is stored.

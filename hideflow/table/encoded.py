@@ -11,7 +11,7 @@ from hideflow.errors import InputError
 from hideflow.policy.protection import Protection
 from hideflow.solve.joint import check_size
 from hideflow.solve.problem import Distance
-from hideflow.sources.coded import whole
+from hideflow.sources.labels import whole
 from hideflow.sources.values import text_codes
 from hideflow.table.column import Column, encode_column
 from hideflow.table.distances import distance_table

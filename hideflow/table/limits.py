@@ -4,9 +4,8 @@ import pyarrow as pa
 
 from hideflow.errors import InputError
 from hideflow.policy.protection import Protection
+from hideflow.sources.room import MAX_CELLS, MAX_ROWS
 
-MAX_ROWS = 12_000_000
-MAX_CELLS = 120_000_000
 # Where every row is attacked, or is worked on as text:
 MAX_ROW_CELLS = 13_000_000  # rows times private values, which each attacker holds in memory
 MAX_PLAIN_CELLS = 50_000_000
@@ -23,10 +22,10 @@ def scales(protection: Protection, columns: list[str]) -> bool:
 def check_rows(protection: Protection, table: pa.Table, private_values: int = 1) -> None:
     rows, cells = table.num_rows, table.num_rows * table.num_columns
     mapped = scales(protection, table.column_names)
-    most_rows, most_cells = (MAX_ROWS, MAX_CELLS) if mapped else (MAX_ROW_CELLS, MAX_PLAIN_CELLS)
-    if rows > most_rows or cells > most_cells:
+    most_cells = MAX_CELLS if mapped else MAX_PLAIN_CELLS
+    if rows > MAX_ROWS or cells > most_cells:
         raise InputError(
-            f"{rows:,} rows of {table.num_columns:,} columns are past the limit of {most_rows:,} "
+            f"{rows:,} rows of {table.num_columns:,} columns are past the limit of {MAX_ROWS:,} "
             f"rows and {most_cells:,} cells. Drop columns, or release a sample."
         )
     if not mapped:

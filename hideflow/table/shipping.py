@@ -3,8 +3,8 @@
 import pyarrow as pa
 
 from hideflow.errors import BlockedError
-from hideflow.sources.coded import either, whole
-from hideflow.sources.labels import value_type
+from hideflow.sources.coded import either
+from hideflow.sources.labels import value_type, whole
 from hideflow.sources.values import as_type, differing
 from hideflow.table.job import Job
 
