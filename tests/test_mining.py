@@ -3,6 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from transactions import as_transactions
 
 from hideflow.mining.itemsets import ExplosionError, mine
 from hideflow.mining.transactions import Transactions
@@ -30,7 +31,7 @@ def count_subsets(baskets):
 def test_itemsets_equal_brute_force(seed, longest):
     baskets = random_baskets(seed)
     support = 1 + seed * len(baskets) // 30
-    found = mine(Transactions.from_lists(baskets), support, longest=longest)
+    found = mine(as_transactions(baskets), support, longest=longest)
     assert sorted(zip(found.tuples(), found.counts, strict=True)) == sorted(
         (subset, count)
         for subset, count in count_subsets(baskets).items()
@@ -48,24 +49,24 @@ def test_an_itemset_frequent_in_any_class_has_counts_for_all(seed):
         count_subsets(b for b, c in zip(baskets, classes, strict=True) if c == k) for k in range(3)
     ]
     every = {subset: [counter[subset] for counter in counters] for subset in count_subsets(baskets)}
-    found = mine(Transactions.from_lists(baskets), support, classes)
+    found = mine(as_transactions(baskets), support, classes)
     assert dict(zip(found.tuples(), found.class_counts.tolist(), strict=True)) == {
         subset: counts for subset, counts in every.items() if (np.array(counts) >= support).any()
     }
 
 
-def test_codes_become_items_column_by_column():
-    found = mine(Transactions.from_codes(np.array([[0, 1], [0, 1], [1, -1]]), [2, 3]), 2)
-    assert sorted(found.tuples()) == [(0,), (0, 3), (3,)]
+def test_a_grid_may_have_gaps():
+    found = mine(Transactions.from_grid(np.array([[0, 3], [-1, 1], [0, 3], [1, -1]]), 5), 2)
+    assert sorted(found.tuples()) == [(0,), (0, 3), (1,), (3,)]
 
 
 def test_no_rows_and_no_items_give_no_itemsets():
-    assert len(mine(Transactions.from_lists([[], []]), 1)) == 0
-    assert len(mine(Transactions.from_lists([]), 1)) == 0
+    assert len(mine(as_transactions([[], []]), 1)) == 0
+    assert len(mine(as_transactions([]), 1)) == 0
 
 
 def test_an_explosion_is_refused_with_a_support_that_works():
-    rows = Transactions.from_lists([range(100)] * 5 + [range(3)] * 20)
+    rows = as_transactions([range(100)] * 5 + [range(3)] * 20)
     with pytest.raises(ExplosionError, match="Raise it to 6 or more"):
         mine(rows, 2)
     assert len(mine(rows, 6)) == 7
@@ -79,7 +80,7 @@ def test_many_rare_items_equal_brute_force_by_class(longest):
     baskets += [[0, 1, 7, 8, 9]] * 3
     classes = np.arange(len(baskets)) % 2
     counters = [count_subsets(baskets[group::2]) for group in range(2)]
-    found = mine(Transactions.from_lists(baskets), [2, 3], classes, longest)
+    found = mine(as_transactions(baskets), [2, 3], classes, longest)
     assert dict(zip(found.tuples(), found.class_counts.tolist(), strict=True)) == {
         subset: [counters[0][subset], counters[1][subset]]
         for subset in count_subsets(baskets)

@@ -12,14 +12,14 @@ from emerging import HIERARCHIES, brute_force, is_truthful, people
 from hideflow.cli import main
 from hideflow.errors import InputError
 from hideflow.patterns import hiding
+from hideflow.patterns.candidates import Candidates, growth_sum
 from hideflow.patterns.contrast import read_classes
 from hideflow.patterns.hiding import acceptance, annealing, attempts, best_of, hide
-from hideflow.patterns.ladders import Ladders
-from hideflow.patterns.listing import emerging_patterns
+from hideflow.patterns.listing import EmergingPatterns
 from hideflow.patterns.problem import Problem
 from hideflow.patterns.ranking import Ranking
 from hideflow.patterns.search import Search, overlaps
-from hideflow.patterns.tally import Tally, growth_sum
+from hideflow.patterns.taxonomy import Taxonomy
 from hideflow.policy.patterns import PatternOptions
 from hideflow.sources.hierarchy import read_hierarchy
 
@@ -30,12 +30,16 @@ def as_table(frame):
     return pa.Table.from_pandas(frame, preserve_index=False)
 
 
+def emerging_patterns(*arguments):
+    return EmergingPatterns(*arguments).commonest()
+
+
 def problem_of(frame, hierarchies=HIERARCHIES, **options):
     cells = as_table(frame.drop(columns="band"))
-    ladders = Ladders(cells, {name: hierarchies.get(name, []) for name in cells.column_names})
+    taxonomy = Taxonomy(cells, {name: hierarchies.get(name, []) for name in cells.column_names})
     classes = read_classes(as_table(frame)["band"], "band")[0]
     options = PatternOptions(**{"support": 0.1, "growth": 3} | options)
-    return Problem(ladders, classes, np.ones(len(frame), bool), options)
+    return Problem(taxonomy, classes, np.ones(len(frame), bool), options)
 
 
 def uniforms(problem):
@@ -43,12 +47,12 @@ def uniforms(problem):
 
 
 def hidden(problem):
-    rungs = hide(problem, problem.ladders.feet, uniforms(problem))
-    return problem.ladders.spell(rungs).to_pandas()
+    nodes = hide(problem, problem.taxonomy.leaves, uniforms(problem))
+    return problem.taxonomy.spell(nodes).to_pandas()
 
 
 def outcomes(problem):
-    return list(attempts(problem, problem.ladders.feet, uniforms(problem)))
+    return list(attempts(problem, problem.taxonomy.leaves, uniforms(problem)))
 
 
 def random_case(seed):
@@ -70,7 +74,9 @@ def test_listed_patterns_equal_brute_force(seed):
     frame = random_case(seed)[0]
     found = emerging_patterns(as_table(frame), "band", 0.07, 2.5)
     expected = brute_force(frame.drop(columns="band"), frame.band, 0.07, 2.5)
-    assert {frozenset(p.items.items()) for p in found} == expected and len(found) == len(expected)
+    assert {frozenset(p["items"].items()) for p in found} == expected and len(found) == len(
+        expected
+    )
 
 
 def test_thresholds_are_met_exactly():
@@ -79,7 +85,7 @@ def test_thresholds_are_met_exactly():
     table = table.append_column("band", [["high"] * 100 + ["low"] * 100])
 
     def found(support, growth):
-        return {p.items["x"] for p in emerging_patterns(table, "band", support, growth)}
+        return {p["items"]["x"] for p in emerging_patterns(table, "band", support, growth)}
 
     assert (found(0.07, 3), found(0.0701, 3), found(0.07, 3.0001)) == ({"a", "b"}, {"b"}, {"a"})
 
@@ -119,11 +125,14 @@ def test_updated_counts_equal_a_count_from_scratch(monkeypatch):
 
     def checked(search, move):
         apply(search, move)
-        (tally,), rows = search._tallies, problem.ladders.items(search.rungs)
-        for items, counts in zip(tally.items, tally.counts, strict=True):
-            holders = np.isin(rows, items[items >= 0]).sum(axis=1) == (items >= 0).sum()
+        (watched,), rows = (
+            search._views,
+            problem.taxonomy.transactions(search.nodes).matrix.toarray(),
+        )
+        for items, counts in zip(watched.items, watched.counts, strict=True):
+            holders = rows[:, items[items >= 0]].all(axis=1)
             assert counts.tolist() == np.bincount(problem.classes[holders], minlength=2).tolist()
-        steps.append(tally.fresh)
+        steps.append(watched.fresh)
 
     monkeypatch.setattr(Search, "_apply", checked)
     hidden(problem)
@@ -163,7 +172,7 @@ def test_recoding_distance_of_a_worked_example():
     frame = pd.DataFrame({"job": ["nurse"] * 3 + ["mason"], "town": "Ayr", "band": list("aabb")})
     problem = problem_of(frame, frequent=0.75, theta_q=0.2)
     shown = frame.assign(job=["care", "nurse", "nurse", "mason"])
-    outcome = problem.outcome(problem.ladders.locate(as_table(shown))[0])
+    outcome = problem.outcome(problem.taxonomy.locate(as_table(shown))[0])
     assert (outcome.cells, outcome.lost) == (1, 2)
     assert outcome.distance == pytest.approx(0.2 * (50 / 3 + 50 / 6) + 0.8 * 200)
 
@@ -174,10 +183,10 @@ def test_being_generalized_is_an_item():
     shown = frame.copy()
     shown.loc[[0, 6, 4, 10], "job"] = ["care", "care", "trade", "trade"]
     problem = problem_of(frame)
-    rungs = problem.ladders.locate(as_table(shown))[0]
+    nodes = problem.taxonomy.locate(as_table(shown))[0]
     assert not brute_force(shown[["job"]], frame.band, 0.1, 3)
-    assert len(problem.patterns(rungs, problem.free)) == 2  # the cell's flag, and the row's
-    assert Tally(problem, problem.free, rungs).emerging.sum() == 2
+    assert len(problem.patterns(nodes, problem.free)) == 2  # the cell's flag, and the row's
+    assert Candidates(problem, problem.free, nodes).emerging.sum() == 2
 
 
 def test_a_rows_rank_does_not_depend_on_its_own_class():
@@ -235,8 +244,8 @@ def test_adults_known_counts(adult):
     found = [emerging_patterns(as_table(adult[0]), "band", s, 5) for s in (0.2, 0.1, 0.05, 0.01)]
     assert [len(patterns) for patterns in found] == [22, 177, 447, 2810]
     items = {"marital-status": "Never-married", "relationship": "Own-child"}
-    (pattern,) = (pattern for pattern in found[1] if pattern.items == items)
-    assert pattern.growth == pytest.approx(3896 / 22654 / (33 / 7508))
+    (pattern,) = (pattern for pattern in found[1] if pattern["items"] == items)
+    assert pattern["growth"] == pytest.approx(3896 / 22654 / (33 / 7508))
     assert len(problem_of(*adult).distance.itemsets) == 22
 
 
@@ -245,6 +254,6 @@ def test_on_adult_local_recoding_halves_the_cells_of_global(adult):
     greedy, *annealed = outcomes(problem_of(*adult, **setting, runs=2))
     best = best_of([greedy, *annealed])
     (whole,) = outcomes(problem_of(*adult, **setting, recoding="multidimensional", search="greedy"))
-    assert len(annealed) == 2 and any((run.rungs != greedy.rungs).any() for run in annealed)
+    assert len(annealed) == 2 and any((run.nodes != greedy.nodes).any() for run in annealed)
     assert best.distance <= greedy.distance <= whole.distance
     assert best.cells <= greedy.cells <= whole.cells / 2

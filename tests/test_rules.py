@@ -10,18 +10,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from transactions import as_transactions
 
 from hideflow import BlockedError, InputError, protect
-from hideflow.attacks.isolation import isolation_attack
+from hideflow.attacks.probes.isolation import isolation_attack
 from hideflow.mechanisms.rules import MECHANISM
 from hideflow.mining.association import Thresholds, mine_rules
 from hideflow.mining.itemsets import ExplosionError
-from hideflow.mining.transactions import Transactions
 from hideflow.policy.parsing import parse
 from hideflow.policy.protection import Protection
 from hideflow.policy.rules import Rules
-from hideflow.rules.blindage import disjoint
 from hideflow.rules.moves import distance
+from hideflow.rules.twins import disjoint
 from hideflow.sources.baskets import read_lines
 from hideflow.table.job import Job
 from hideflow.table.past import Past
@@ -111,7 +111,7 @@ CELLS = shop(900)
 def test_rules_equal_brute_force(confidence):
     held = np.random.default_rng(1).random((120, 4)) < [0.9, 0.7, 0.5, 1]
     found = mine_rules(
-        Transactions.from_lists(map(np.flatnonzero, held)), Thresholds(9, Fraction(confidence))
+        as_transactions(map(np.flatnonzero, held)), Thresholds(9, Fraction(confidence))
     )
     spelt = [tuple(tuple(map(str, side)) for side in found.rule(i)) for i in range(len(found))]
     cells = [" ".join(map(str, np.flatnonzero(row))) for row in held]
@@ -133,7 +133,7 @@ def test_confidence_is_compared_exactly(confidence, joint, given, strong):
 
 
 def test_too_many_rules_are_refused_with_a_support_that_works():
-    rows = Transactions.from_lists([range(15)] * 5 + [range(2)] * 9)
+    rows = as_transactions([range(15)] * 5 + [range(2)] * 9)
     with pytest.raises(ExplosionError, match="raise it to 6 or more"):
         mine_rules(rows, Thresholds(4, C))
 

@@ -8,20 +8,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.arrays import Arrays, Ints
-from hideflow.attacks import outside
-from hideflow.attacks.evidence import Guess
-from hideflow.attacks.judging import judge
-from hideflow.attacks.paired import advantage
+from hideflow.attacks.audit import attack, guesses
+from hideflow.attacks.evidence import written
+from hideflow.attacks.interface import Guess
 from hideflow.attacks.results import Audit
-from hideflow.compiled import one_blas_thread
+from hideflow.attacks.scoring.paired import advantage
 from hideflow.errors import InputError
 from hideflow.guarantee import Check, Claim, Guarantee, Verdict
 from hideflow.mechanisms.interface import Drawn, Mechanism, Plan
-from hideflow.patterns import review
+from hideflow.patterns import findings
 from hideflow.patterns.contrast import read_classes
 from hideflow.patterns.hiding import hide
-from hideflow.patterns.ladders import Ladders, Paths
 from hideflow.patterns.problem import Problem
+from hideflow.patterns.taxonomy import Paths, Taxonomy
 from hideflow.policy.budget import Aim
 from hideflow.policy.patterns import PatternOptions
 from hideflow.sources.hierarchy import read_hierarchy
@@ -50,22 +49,22 @@ class PatternHiding(Mechanism):
     def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:
         start = _before_hiding(job)
         problem = problem_of(job, start)
-        rungs = hide(problem, problem.ladders.locate(start)[0], job.uniforms)
-        guarantee = _guarantee(problem, rungs, _options(job)[1])
-        return Plan({"rungs": rungs.astype(np.int32)}, guarantee)
+        nodes = hide(problem, problem.taxonomy.locate(start)[0], job.uniforms)
+        guarantee = _guarantee(problem, nodes, _options(job)[1])
+        return Plan({"rungs": nodes.astype(np.int32)}, guarantee)
 
     def draw(self, job: Job, plan: Arrays) -> Drawn:
-        ladders = problem_of(job, _before_hiding(job)).ladders
-        return Drawn(ladders.spell(plan["rungs"]).select(job.protection.public))
+        taxonomy = problem_of(job, _before_hiding(job)).taxonomy
+        return Drawn(taxonomy.spell(plan["rungs"]).select(job.protection.public))
 
     def audit(self, job: Job, shown: pa.Table, plan: Arrays) -> Audit:
         problem = problem_of(job, shown)
-        rungs, truthful = problem.ladders.locate(shown)
-        guesses = _guesses(job, shown)
+        nodes, truthful = problem.taxonomy.locate(shown)
         weights = [job.protection.rule(name).weight for name in job.protection.public]
-        found = judge(guesses, job.table, job.past, review.cost(problem, rungs, weights))
-        found.checks += [*review.checks(problem, rungs, truthful), *_no_easier(job, shown, guesses)]
-        found.exhibits += review.exhibits(problem, rungs)
+        sight = written.read(job, shown, findings.cost(problem, nodes, weights))
+        found = attack(sight, made := list(guesses(sight)))
+        found.checks += [*findings.checks(problem, nodes, truthful), *_no_easier(job, shown, made)]
+        found.exhibits += findings.exhibits(problem, nodes)
         return found
 
 
@@ -95,7 +94,7 @@ def problem_of(job: Job, shown: pa.Table) -> Problem:
     classes = read_classes((shown if name in protection.keep else job.cells)[name], name)[0]
     cells = job.cells.select([*protection.public, *(n for n in protection.keep if n != name)])
     hierarchies = {column.name: _hierarchy(column) for column in job.table.public}
-    return Problem(Ladders(cells, hierarchies, shown), classes, job.past.drawn, options)
+    return Problem(Taxonomy(cells, hierarchies, shown), classes, job.past.drawn, options)
 
 
 def _hierarchy(column: Column) -> Paths:
@@ -111,10 +110,10 @@ def _hierarchy(column: Column) -> Paths:
     return paths
 
 
-def _guarantee(problem: Problem, rungs: Ints, name: str) -> Guarantee:
-    outcome = problem.outcome(rungs)
-    before = len(problem.patterns(problem.ladders.feet, problem.views[0]))
-    after = len(problem.patterns(rungs, problem.views[0]))
+def _guarantee(problem: Problem, nodes: Ints, name: str) -> Guarantee:
+    outcome = problem.outcome(nodes)
+    before = len(problem.patterns(problem.taxonomy.leaves, problem.views[0]))
+    after = len(problem.patterns(nodes, problem.views[0]))
     frequent = len(problem.distance.itemsets)
     figures = {
         "patterns_after": (
@@ -131,22 +130,17 @@ def _guarantee(problem: Problem, rungs: Ints, name: str) -> Guarantee:
     return Guarantee(claims=claims, limits=LIMITS, method=METHOD)
 
 
-def _guesses(job: Job, shown: pa.Table) -> list[Guess]:
-    with one_blas_thread():
-        return list(outside.guesses(job, shown)) if job.table.secrets else []
-
-
-def _no_easier(job: Job, shown: pa.Table, guesses: list[Guess]) -> Iterator[Check]:
+def _no_easier(job: Job, shown: pa.Table, made: list[Guess]) -> Iterator[Check]:
     """A released class is predicted from the other columns, as if it were private."""
     name, new = _options(job)[1], job.past.new
     if name in job.protection.keep:
         roles = {"private": [name], "keep": [n for n in job.protection.keep if n != name]}
         job = replace(job, protection=job.protection.model_copy(update=roles))
-        guesses = _guesses(job, shown)
+        made = list(guesses(written.read(job, shown)))
     secret = next(secret for secret in job.table.secrets if secret.name == name)
     scopes = {"file": np.ones_like(new)} | ({"new rows": new} if 0 < new.sum() < len(new) else {})
     for scope, rows in scopes.items():
-        gain = advantage(guesses, job.table, secret, rows)
+        gain = advantage(made, job.table, secret, rows)
         verdict: Verdict = "pass" if gain.low <= 0 else "fail"  # so that NaN fails
         yield Check(
             name=f"class in the {scope}",

@@ -1,1 +1,1 @@
-"""Frequent itemsets, for association rules and emerging patterns."""
+"""Frequent itemsets and their counts, for association rules and emerging patterns."""

@@ -16,7 +16,7 @@ from hideflow.mining.itemsets import (
     mine_within,
     padded,
 )
-from hideflow.mining.splits import confident_splits, remainders
+from hideflow.mining.splits import confident_splits
 from hideflow.mining.transactions import Transactions
 
 MOST_RULES = 5_000_000
@@ -84,8 +84,7 @@ class RuleSet:
 
     @cached_property
     def consequent(self) -> Ints:
-        items = self.itemsets.items
-        return remainders(items, self.itemsets.slots, self.whole, self.antecedent)
+        return self.itemsets.index.remainders(self.whole, self.antecedent)
 
     @property
     def joint(self) -> Ints:
@@ -110,10 +109,8 @@ class RuleSet:
         return RuleSet(self.itemsets, self.whole[chosen], self.antecedent[chosen])
 
     def rule(self, index: int) -> Rule:
-        whole, given = self.itemsets.take(
-            np.array([self.whole[index], self.antecedent[index]])
-        ).tuples()
-        return Rule(given, tuple(item for item in whole if item not in given))
+        sides = self.itemsets.items[[self.antecedent[index], self.consequent[index]]]
+        return Rule(*(tuple(side[side >= 0].tolist()) for side in sides))
 
     def among(self, rules: list[Rule]) -> Flags:
         found = np.zeros(len(self), bool)
@@ -152,8 +149,7 @@ def rules_within(
     itemsets = mine_within(transactions, thresholds.support, limit=most_itemsets)
     if itemsets is None:
         return None
-    found = np.empty((2, most_rules), np.int64)
-    size = confident_splits(
-        itemsets.items, itemsets.slots, itemsets.counts, *thresholds.terms, found
-    )
+    found, index = np.empty((2, most_rules), np.int64), itemsets.index
+    table = index.keys, index.digests, index.slots
+    size = confident_splits(itemsets.items, itemsets.counts, *table, *thresholds.terms, found)
     return None if size < 0 else RuleSet(itemsets, found[0, :size], found[1, :size])

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from hideflow.arrays import Ints
 from hideflow.compiled import kernel
+from hideflow.mining.bitsets import Sets, Words, intersect
 
-Words = NDArray[np.uint64]
+Tree = NDArray[np.int32]
 PARENT, ITEM, COUNTS = 0, 1, 2
 EXPLODED = -1
 DEEPEST = 64
@@ -23,10 +24,13 @@ def descend(
     bounds: Ints,
     support: Ints,
     longest: int,
-    tree: NDArray[np.int32],
+    tree: Tree,
     root: int,
 ) -> int:
-    """Add every frequent extension of node `root`, the last in the tree, and return the size."""
+    """Add every frequent extension of node `root`, the last in the tree, and return the size.
+
+    `bits` has the root's rows that hold each partner, from slot 1.
+    """
     classes, width = len(support), len(partners) + 1
     # Level d lists the extensions of the node at depth d. Level 0 offers all rows to the partners.
     levels = [bits]
@@ -35,8 +39,9 @@ def descend(
     perfect = np.empty((DEEPEST, width), np.int64)
     sizes, perfects = np.zeros(DEEPEST, np.int64), np.zeros(DEEPEST, np.int64)
     nodes, turns = np.empty(DEEPEST, np.int64), np.zeros(DEEPEST, np.int64)
-    members[0, : width - 1], sizes[0], turns[0] = partners, width - 1, -1
-    bits[-1] = ~np.uint64(0)
+    for slot in range(1, width):
+        members[0, slot] = partners[slot - 1]
+    sizes[0], bits[0] = width, ~np.uint64(0)
     size, depth, entering = root + 1, 1, True
     nodes[1] = root
     while depth:
@@ -90,21 +95,7 @@ def descend(
 
 
 @kernel
-def intersect(left: Words, right: Words, both: Words, first: int, last: int) -> int:
-    total = np.uint64(0)
-    for index in range(np.uint64(first), np.uint64(last)):
-        word = both[index] = left[index] & right[index]
-        # LLVM turns these lines into the processor's bit count.
-        word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
-        pairs = np.uint64(0x3333333333333333)
-        word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
-        word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-        total += (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
-    return int(np.int64(total))
-
-
-@kernel
-def spell_out(tree: NDArray[np.int32]) -> NDArray[np.int32]:
+def itemsets_of(tree: Tree) -> Sets:
     """Each node's items in rising order, padded with -1. A parent precedes its children."""
     lengths = np.ones(len(tree), np.int32)
     widest = 1

@@ -4,14 +4,16 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from hideflow.arrays import Flags, Ints
 from hideflow.errors import InputError
 from hideflow.mining import eclat
-from hideflow.mining.lookup import Sets, build_slots, positions
-from hideflow.mining.search import search
+from hideflow.mining.bitsets import Classes, Sets
+from hideflow.mining.index import Index
+from hideflow.mining.projection import grow
 from hideflow.mining.transactions import Transactions
 
 MOST_ITEMSETS = 2_000_000
@@ -32,28 +34,26 @@ class ExplosionError(InputError):
 @dataclass(frozen=True)
 class Itemsets:
     items: Sets
-    """A row for each itemset: its items in rising order, then -1."""
-    class_counts: Ints
-    """How many rows of each class hold each itemset."""
+    class_counts: Ints  # how many rows of each class hold each itemset
 
     def __len__(self) -> int:
         return len(self.items)
 
     @cached_property
     def counts(self) -> Ints:
-        return np.asarray(self.class_counts.sum(axis=1))
+        return np.asarray(self.class_counts @ np.ones(self.class_counts.shape[1], np.int64))
 
     @cached_property
     def lengths(self) -> Ints:
         return np.asarray((self.items >= 0).sum(axis=1))
 
     @cached_property
-    def slots(self) -> Sets:
-        return build_slots(self.items)
+    def index(self) -> Index:
+        return Index(self.items)
 
     def find(self, wanted: Sets) -> Ints:
         """The index of each row of `wanted`, laid out like `items` at any width, or -1."""
-        return positions(self.items, self.slots, np.ascontiguousarray(wanted, np.int32))
+        return self.index.find(wanted)
 
     def count_of(self, wanted: Sets) -> Ints:
         """The count of each row of `wanted`, or 0 where it is not frequent."""
@@ -62,9 +62,16 @@ class Itemsets:
     def take(self, chosen: Ints | Flags) -> "Itemsets":
         return Itemsets(self.items[chosen], self.class_counts[chosen])
 
-    def tuples(self) -> list[tuple[int, ...]]:
-        rows = zip(self.items.tolist(), self.lengths.tolist(), strict=True)
-        return [tuple(row[:length]) for row, length in rows]
+    def tuples(self, names: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+        """Each itemset's items, or their names."""
+        lookup = None if names is None else np.fromiter(names, object, len(names))
+        spelt = np.empty(len(self), object)
+        for length in range(1, self.items.shape[1] + 1):
+            chosen = np.flatnonzero(self.lengths == length)
+            columns = self.items[chosen, :length].T
+            columns = columns if lookup is None else lookup[columns]
+            spelt[chosen] = np.fromiter(zip(*columns.tolist(), strict=True), object, len(chosen))
+        return list(spelt.tolist())
 
 
 def mine(
@@ -108,31 +115,17 @@ def mine_within(
     tree = _grow(transactions, support, classes, longest, limit)
     if tree is None:
         return None
-    return Itemsets(eclat.spell_out(tree), tree[:, eclat.COUNTS :].astype(np.int64))
+    return Itemsets(eclat.itemsets_of(tree), tree[:, eclat.COUNTS :].astype(np.int64))
 
 
 def _grow(
     rows: Transactions, support: Support, classes: Ints | None, longest: int | None, limit: int
-) -> Sets | None:
+) -> eclat.Tree | None:
     least = np.atleast_1d(np.asarray(support, np.int64))
     if least.min() < 1:
         raise InputError("The support must be at least 1 row.")
-    class_starts = np.array([0, len(rows)])
-    if classes is not None:
-        sizes = np.bincount(classes, minlength=len(least))
-        least, class_starts = np.full(len(sizes), least), np.concatenate([[0], np.cumsum(sizes)])
-        rows = rows.take(np.argsort(classes, kind="stable"))
-    tree = np.empty((limit, eclat.COUNTS + len(least)), np.int32)
-    size = search(
-        rows.starts,
-        rows.items,
-        rows.item_count,
-        class_starts,
-        least,
-        longest or eclat.DEEPEST,
-        tree,
-    )
-    return None if size == eclat.EXPLODED else tree[:size]
+    groups = Classes.one(len(rows)) if classes is None else Classes.of(classes, len(least))
+    return grow(rows, groups, least, longest or eclat.DEEPEST, limit)
 
 
 def padded(sets: Sequence[Sequence[int]]) -> Sets:

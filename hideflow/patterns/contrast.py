@@ -7,13 +7,12 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hideflow.arrays import Flags, Floats, Ints
 from hideflow.compiled import kernel
 from hideflow.errors import InputError
 from hideflow.mining.itemsets import ExplosionError, Itemsets, mine
-from hideflow.mining.transactions import Transactions
+from hideflow.mining.transactions import Transactions, numbered_values
 from hideflow.sources.values import as_text
 
 MOST_ITEMSETS = 500_000
@@ -67,13 +66,13 @@ def read_classes(cells: pa.ChunkedArray, name: str) -> tuple[Ints, list[str]]:
             f"Column {name!r} is the class, and row {text.is_null().index(True).as_py() + 1} has "
             f"none ({text.null_count:,} in all). Fill those cells, or remove the rows."
         )
-    names = text.unique().sort()
+    classes, names = numbered_values(text)
     if not 2 <= len(names) <= MOST_CLASSES:
         raise InputError(
             f"Column {name!r} is the class, so it needs from 2 to {MOST_CLASSES} different values, "
             f"and it has {len(names):,}. Choose another column, or group its values."
         )
-    return pc.index_in(text, names).to_numpy().astype(np.int64), names.to_pylist()
+    return classes.astype(np.int64), names.to_pylist()
 
 
 def least_count(share: float, rows: int) -> int:

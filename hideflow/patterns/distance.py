@@ -9,43 +9,46 @@ rows show it for it to be frequent.
 
 import numpy as np
 
-from hideflow.arrays import Flags, Ints
+from hideflow.arrays import Ints
+from hideflow.mining.bitsets import Bitsets, Classes, unpack
 from hideflow.mining.itemsets import ExplosionError, mine
 from hideflow.mining.transactions import Transactions
 from hideflow.patterns.contrast import least_count, too_many
-from hideflow.patterns.ladders import Ladders
+from hideflow.patterns.taxonomy import Taxonomy
 
 MOST_FREQUENT = 10_000
 
 
 class RecodingDistance:
-    def __init__(self, ladders: Ladders, frequent: float, theta_q: float) -> None:
-        self._ladders, self._theta_q = ladders, theta_q
-        self.least = least_count(frequent, len(ladders.feet))
-        original = Transactions.from_matrix(ladders.item[ladders.feet], ladders.item_count)
+    def __init__(self, taxonomy: Taxonomy, frequent: float, theta_q: float) -> None:
+        self._taxonomy, self._theta_q = taxonomy, theta_q
+        self.least = least_count(frequent, len(taxonomy.leaves))
+        original = Transactions.from_grid(taxonomy.item[taxonomy.leaves], taxonomy.item_count)
         try:
             self.itemsets = mine(original, self.least, limit=MOST_FREQUENT)
         except ExplosionError as error:
             limit = f"{MOST_FREQUENT:,} frequent itemsets"
             raise too_many("frequent", frequent, frequent * error.factor, limit) from None
         # `generalized` is linear in the cells' heights, so each cell has a weight.
-        shown = np.asfortranarray(ladders.item[ladders.feet])
-        self._weights = np.zeros(shown.shape, order="F")
+        self._weights = np.zeros(taxonomy.leaves.shape, order="F")
+        bitsets = self._bitsets(original)
         for items in self.itemsets.tuples():
-            holders = self._holders(shown, items)
-            weight = 100 / (holders.sum() * len(items))
-            self._weights[:, ladders.column_of[list(items)]] += weight * holders[:, None]
+            holders = unpack(bitsets.holders(items))
+            for item in items:
+                self._weights[holders, taxonomy.column_of[item]] += 100 / (
+                    len(holders) * len(items)
+                )
 
-    def _holders(self, shown: Ints, items: tuple[int, ...]) -> Flags:
-        return np.asarray((shown[:, self._ladders.column_of[list(items)]] == items).all(axis=1))
+    def _bitsets(self, rows: Transactions) -> Bitsets:
+        items = self.itemsets.items[self.itemsets.lengths == 1, 0]
+        return Bitsets(rows, items.astype(np.int64), Classes.one(len(rows)))
 
-    def generalized(self, rungs: Ints, rows: Ints | slice = slice(None)) -> float:
-        return float((self._weights[rows] * self._ladders.height[rungs]).sum())
+    def generalized(self, nodes: Ints, rows: Ints | slice = slice(None)) -> float:
+        return float((self._weights[rows] * self._taxonomy.height[nodes]).sum())
 
-    def counts(self, rungs: Ints) -> Ints:
+    def counts(self, nodes: Ints) -> Ints:
         """How many rows show each frequent itemset of the original."""
-        shown = np.asfortranarray(self._ladders.item[rungs])
-        return np.array([self._holders(shown, i).sum() for i in self.itemsets.tuples()], np.int64)
+        return self._bitsets(self._taxonomy.transactions(nodes)).counts(self.itemsets.items)[:, 0]
 
     def lost(self, counts: Ints) -> int:
         return int((counts < self.least).sum())

@@ -13,11 +13,11 @@ from scipy.special import softmax
 from hideflow.arrays import Flags, Floats, Ints
 from hideflow.errors import InputError
 from hideflow.mining.itemsets import least_workable
+from hideflow.patterns.candidates import Candidates
 from hideflow.patterns.contrast import MOST_ITEMSETS, too_many
 from hideflow.patterns.moves import Moves
 from hideflow.patterns.problem import Outcome, Problem
 from hideflow.patterns.search import Choice, Search
-from hideflow.patterns.tally import Tally
 from hideflow.progress import progress
 
 MOST_PATTERNS = 10_000
@@ -26,11 +26,11 @@ COLDEST = 1e-9
 
 
 def hide(problem: Problem, start: Ints, uniforms: Callable[[str], Floats]) -> Ints:
-    """The rung of each cell. Patterns remain only where the rows that may change cannot hide them.
+    """The node of each cell. Patterns remain only where the rows that may change cannot hide them.
 
     `uniforms` gives, for any purpose, a secret number in [0, 1) for each row.
     """
-    return best_of(list(attempts(problem, start, uniforms))).rungs
+    return best_of(list(attempts(problem, start, uniforms))).nodes
 
 
 def attempts(problem: Problem, start: Ints, uniforms: Callable[[str], Floats]) -> Iterator[Outcome]:
@@ -45,13 +45,13 @@ def attempts(problem: Problem, start: Ints, uniforms: Callable[[str], Floats]) -
         greedy = Search(aim, moves, start)
         if hidden := greedy.run(lambda gains: int(gains.argmax())):
             break
-    yield aim.outcome(greedy.rungs)
+    yield aim.outcome(greedy.nodes)
     for run in range(options.runs if hidden and options.search == "annealing" else 0):
         progress.debug("annealing run %d of %d", run + 1, options.runs)
         draws = uniforms(f"annealing {run}")[np.argsort(lots)]
         search = Search(aim, moves, start)
         if search.run(annealing(options.temperature, options.cooling, cycle(draws))):
-            yield aim.outcome(search.rungs)
+            yield aim.outcome(search.nodes)
 
 
 def best_of(outcomes: list[Outcome]) -> Outcome:
@@ -85,7 +85,7 @@ def _refuse_too_many(problem: Problem, start: Ints) -> None:
     def works(support: float, view: Flags) -> bool:
         aim = _with_headroom(problem.at(support, problem.options.growth))
         try:
-            return bool(Tally(aim, view, start).emerging.sum() <= MOST_PATTERNS)
+            return bool(Candidates(aim, view, start).emerging.sum() <= MOST_PATTERNS)
         except InputError:
             return False
 

@@ -1,17 +1,17 @@
 """Patterns and itemsets with their values, for the steward's eyes."""
 
-from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 import pyarrow as pa
 
+from hideflow.mining.itemsets import Itemsets
 from hideflow.patterns.contrast import Contrast, read_classes
 from hideflow.patterns.distance import RecodingDistance
-from hideflow.patterns.ladders import Label, Ladders
+from hideflow.patterns.taxonomy import Label, Taxonomy
 
 
-@dataclass(frozen=True)
-class Emerging:
+class Emerging(TypedDict):
     items: dict[str, Label]  # None is a missing cell
     favours: str
     support: float
@@ -20,49 +20,63 @@ class Emerging:
     growth: float | None  # None where that class never holds it
 
 
-@dataclass(frozen=True)
-class Lost:
+class Lost(TypedDict):
     items: dict[str, Label]
     support: float
     support_in_release: float
 
 
-def emerging_patterns(cells: pa.Table, by: str, support: float, growth: float) -> list[Emerging]:
-    """Those among the other columns, the most common first."""
-    classes, names = read_classes(cells[by], by)
-    ladders = Ladders(cells.drop_columns(by), {})
-    contrast = Contrast(np.bincount(classes), support, growth)
-    found = contrast.patterns(ladders.transactions(ladders.feet), classes)
-    shares, sides = contrast.shares(found.class_counts), contrast.sides(found.class_counts)
-    patterns = [
-        Emerging(
-            _spelled(ladders, items),
-            names[high],
-            common,
-            names[low],
-            rare,
-            common / rare if rare else None,
-        )
-        for items, (high, low), (common, rare) in zip(
-            found.tuples(), sides.tolist(), shares.tolist(), strict=True
-        )
-    ]
-    return sorted(patterns, key=lambda pattern: (-pattern.support, len(pattern.items)))
+class EmergingPatterns:
+    """Those among a table's other columns."""
+
+    def __init__(self, cells: pa.Table, by: str, support: float, growth: float) -> None:
+        classes, self._class_names = read_classes(cells[by], by)
+        self._taxonomy = taxonomy = Taxonomy(cells.drop_columns(by), {})
+        self._contrast = Contrast(np.bincount(classes), support, growth)
+        self._found = self._contrast.patterns(taxonomy.transactions(taxonomy.leaves), classes)
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+    def commonest(self, most: int | None = None) -> list[Emerging]:
+        shares = self._contrast.shares(self._found.class_counts)
+        chosen = np.lexsort((self._found.lengths, -shares[:, 0]))[:most]
+        found = self._found.take(chosen)
+        sides = np.array(self._class_names, object)[self._contrast.sides(found.class_counts)]
+        return [
+            {
+                "items": items,
+                "favours": high,
+                "support": common,
+                "against": low,
+                "support_against": rare,
+                "growth": common / rare if rare else None,
+            }
+            for items, high, low, common, rare in zip(
+                _spelled(self._taxonomy, found),
+                *sides.T.tolist(),
+                *shares[chosen].T.tolist(),
+                strict=True,
+            )
+        ]
 
 
 def lost_itemsets(cells: pa.Table, release: pa.Table, frequent: float) -> list[Lost]:
     """Those that are frequent in the table and not in its release, whose rows are in any order."""
-    ladders = Ladders(cells, {}, release)
-    distance = RecodingDistance(ladders, frequent, theta_q=0)
+    taxonomy = Taxonomy(cells, {}, release)
+    distance = RecodingDistance(taxonomy, frequent, theta_q=0)
     before = (distance.itemsets.counts / cells.num_rows).tolist()
-    after = (distance.counts(ladders.alone(release)) / release.num_rows).tolist()
+    after = (distance.counts(taxonomy.alone(release)) / release.num_rows).tolist()
     lost = [
-        Lost(_spelled(ladders, items), old, new)
-        for items, old, new in zip(distance.itemsets.tuples(), before, after, strict=True)
+        Lost(items=items, support=old, support_in_release=new)
+        for items, old, new in zip(
+            _spelled(taxonomy, distance.itemsets), before, after, strict=True
+        )
         if new < frequent
     ]
-    return sorted(lost, key=lambda itemset: -itemset.support)
+    return sorted(lost, key=lambda itemset: -itemset["support"])
 
 
-def _spelled(ladders: Ladders, items: tuple[int, ...]) -> dict[str, Label]:
-    return {ladders.names[ladders.column_of[item]]: ladders.labels[item] for item in items}
+def _spelled(taxonomy: Taxonomy, itemsets: Itemsets) -> list[dict[str, Label]]:
+    columns = np.array(taxonomy.names, object)[taxonomy.column_of[: taxonomy.first_flag]]
+    return list(map(dict, itemsets.tuples(list(zip(columns, taxonomy.labels, strict=True)))))

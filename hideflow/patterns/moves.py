@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hideflow.arrays import Flags, Floats, Ints
+from hideflow.patterns.candidates import MARGIN
 from hideflow.patterns.contrast import Contrast
 from hideflow.patterns.problem import Problem
 from hideflow.patterns.ranking import Ranking
-from hideflow.patterns.tally import MARGIN
 
 PARTNERS = 4  # the equivalence classes that are tried for diluting a pattern
 # Rows move in blocks of this share of the support, or each move's last row would show its class.
@@ -47,53 +47,53 @@ def share_of_support(share: float, contrast: Contrast) -> int:
 
 class Moves:
     def __init__(self, problem: Problem, lots: Floats) -> None:
-        self._ladders, self._classes = problem.ladders, problem.classes
+        self._taxonomy, self._classes = problem.taxonomy, problem.classes
         self._recoding = problem.options.recoding
-        values = self._ladders.item[self._ladders.feet]
+        values = self._taxonomy.item[self._taxonomy.leaves]
         self._ranking = Ranking(values, problem.classes, problem.free, lots)
 
-    def against(self, pattern: Pattern, rungs: Ints) -> list[Move]:
-        ladders = self._ladders
+    def against(self, pattern: Pattern, nodes: Ints) -> list[Move]:
+        taxonomy = self._taxonomy
         rows = self._ranking.order(*pattern.contrast.sides(pattern.counts[None])[0])
-        goal = {int(ladders.column_of[i]): i for i in pattern.items if i != ladders.row_flag}
+        goal = {int(taxonomy.column_of[i]): i for i in pattern.items if i != taxonomy.row_flag}
         holds = np.ones(len(rows), bool)
         for column, item in goal.items():
-            now = rungs[:, column][rows]
-            then = ladders.toward(item)[now]
+            now = nodes[:, column][rows]
+            then = taxonomy.toward(item)[now]
             rows, holds = rows[then >= 0], (holds & (then == now))[then >= 0]
         goals = [goal]
-        if ladders.row_flag in pattern.items:
-            holds &= ladders.general[rungs[rows]].any(axis=1)
-            goals = [goal | {c: ladders.first_flag + c} for c in ladders.movable if c not in goal]
+        if taxonomy.row_flag in pattern.items:
+            holds &= taxonomy.general[nodes[rows]].any(axis=1)
+            goals = [goal | {c: taxonomy.first_flag + c} for c in taxonomy.movable if c not in goal]
         moves = [
-            *self._thinning(pattern, goal, rows[holds], rungs),
-            *self._diluting(pattern, goals, rows[~holds][::-1], rungs),
+            *self._thinning(pattern, goal, rows[holds], nodes),
+            *self._diluting(pattern, goals, rows[~holds][::-1], nodes),
         ]
         if self._recoding == "single":
-            return [self._of_whole_values(move, rungs) for move in moves]
+            return [self._of_whole_values(move, nodes) for move in moves]
         return moves
 
     def _thinning(
-        self, pattern: Pattern, goal: dict[int, int], holders: Ints, rungs: Ints
+        self, pattern: Pattern, goal: dict[int, int], holders: Ints, nodes: Ints
     ) -> Iterator[Move]:
         rows = self._enough(pattern, holders, -1)
-        before = rungs[rows]
+        before = nodes[rows]
         for column, item in goal.items():
-            if item >= self._ladders.first_flag:  # a cell that rises stays generalized
+            if item >= self._taxonomy.first_flag:  # a cell that rises stays generalized
                 continue
             after = before
-            while ((above := self._ladders.above[after[:, column]]) >= 0).any():
+            while ((above := self._taxonomy.parent[after[:, column]]) >= 0).any():
                 after = after.copy()
                 after[above >= 0, column] = above[above >= 0]
                 yield Move(rows, before, after)
 
     def _diluting(
-        self, pattern: Pattern, goals: list[dict[int, int]], others: Ints, rungs: Ints
+        self, pattern: Pattern, goals: list[dict[int, int]], others: Ints, nodes: Ints
     ) -> Iterator[Move]:
         for goal in goals if len(others) else []:
             keys = np.zeros(len(others), np.int64)
             for column in goal:
-                keys = keys * 1_000_003 + self._ladders.item[rungs[:, column][others]]
+                keys = keys * 1_000_003 + self._taxonomy.item[nodes[:, column][others]]
             promising = keys[: share_of_support(0.5, pattern.contrast)]
             kinds, counts = np.unique(promising, return_counts=True)
             partners = kinds[np.argsort(-counts, kind="stable")[: max(PARTNERS // len(goals), 2)]]
@@ -102,16 +102,16 @@ class Moves:
                 groups.append(others)
             for group in groups:
                 rows = self._enough(pattern, group, 1)
-                before = rungs[rows]
+                before = nodes[rows]
                 after = before.copy()
                 for column, item in goal.items():
-                    after[:, column] = self._ladders.toward(item)[before[:, column]]
+                    after[:, column] = self._taxonomy.toward(item)[before[:, column]]
                 yield Move(rows, before, after)
 
     def _enough(self, pattern: Pattern, rows: Ints, sign: int) -> Ints:
         """The fewest leading rows that hide the pattern by joining it (1) or leaving it (-1).
 
-        A longer step than the tally's margin could not foresee the patterns that it makes.
+        A longer step than the candidates' margin could not foresee the patterns that it makes.
         """
         if self._recoding != "local":
             return rows
@@ -122,9 +122,9 @@ class Moves:
         hidden = ~pattern.contrast.emerges(pattern.counts + counts.cumsum(axis=0))
         return rows[: (hidden.argmax() + 1) * block] if hidden.any() else rows
 
-    def _of_whole_values(self, move: Move, rungs: Ints) -> Move:
-        raised = np.arange(len(self._ladders.item))
+    def _of_whole_values(self, move: Move, nodes: Ints) -> Move:
+        raised = np.arange(len(self._taxonomy.item))
         changed = move.before != move.after
         raised[move.before[changed]] = move.after[changed]
-        before = rungs[self._ranking.rows]
+        before = nodes[self._ranking.rows]
         return Move(self._ranking.rows, before, raised[before]).effective()

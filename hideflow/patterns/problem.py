@@ -9,13 +9,13 @@ from hideflow.arrays import Flags, Ints
 from hideflow.mining.itemsets import Itemsets
 from hideflow.patterns.contrast import Contrast
 from hideflow.patterns.distance import RecodingDistance
-from hideflow.patterns.ladders import Ladders
+from hideflow.patterns.taxonomy import Taxonomy
 from hideflow.policy.patterns import PatternOptions
 
 
 @dataclass(frozen=True)
 class Outcome:
-    rungs: Ints
+    nodes: Ints
     distance: float  # RD
     cells: int  # generalized
     lost: int  # frequent itemsets
@@ -23,7 +23,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Problem:
-    ladders: Ladders
+    taxonomy: Taxonomy
     classes: Ints
     free: Flags  # the rows that may change, because no recipient has them yet
     options: PatternOptions
@@ -36,7 +36,7 @@ class Problem:
 
     @cached_property
     def distance(self) -> RecodingDistance:
-        return RecodingDistance(self.ladders, self.options.frequent, self.options.theta_q)
+        return RecodingDistance(self.taxonomy, self.options.frequent, self.options.theta_q)
 
     def at(self, support: float, growth: float) -> "Problem":
         thresholds = {"support": support, "growth": growth}
@@ -46,12 +46,12 @@ class Problem:
         sizes = np.bincount(self.classes[view], minlength=self.classes.max() + 1)
         return Contrast(sizes, self.options.support, self.options.growth)
 
-    def patterns(self, rungs: Ints, view: Flags) -> Itemsets:
-        rows = self.ladders.transactions(rungs[view])
-        return self.ladders.plain(self.contrast(view).patterns(rows, self.classes[view]))
+    def patterns(self, nodes: Ints, view: Flags) -> Itemsets:
+        rows = self.taxonomy.transactions(nodes[view], lean=True)
+        return self.taxonomy.plain(self.contrast(view).patterns(rows, self.classes[view]))
 
-    def outcome(self, rungs: Ints) -> Outcome:
-        lost = self.distance.lost(self.distance.counts(rungs))
-        distance = self.distance.combine(self.distance.generalized(rungs), lost)
-        cells = self.ladders.item[rungs] != self.ladders.item[self.ladders.feet]
-        return Outcome(rungs, distance, int(cells.sum()), lost)
+    def outcome(self, nodes: Ints) -> Outcome:
+        lost = self.distance.lost(self.distance.counts(nodes))
+        distance = self.distance.combine(self.distance.generalized(nodes), lost)
+        cells = self.taxonomy.item[nodes] != self.taxonomy.item[self.taxonomy.leaves]
+        return Outcome(nodes, distance, int(cells.sum()), lost)

@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hideflow.arrays import Ints
 from hideflow.mining.association import Rule
-from hideflow.mining.transactions import Transactions
+from hideflow.mining.transactions import NO_ITEM, Transactions, numbered_values
 from hideflow.policy.rules import Rules
 from hideflow.sources import baskets
 from hideflow.sources.values import as_text
@@ -71,30 +70,24 @@ def itemize(
         rows, names = baskets.split_cells(stacked(baskets.COLUMN))
         catalog = Catalog(names, None, _places(rows))
     else:
-        codes, names, sizes = [], [], []
-        for column in columns:
-            cells = stacked(column)
-            values = cells.unique().drop_null().sort()
-            codes.append(pc.index_in(cells, values).fill_null(-1).to_numpy())
+        items, names, attributes = [], [], []
+        for index, column in enumerate(columns):
+            codes, values = numbered_values(stacked(column))
+            values = values.drop_null()
+            items.append(np.where(codes < len(values), codes + len(names), NO_ITEM))
             names += [f"{column}={value}" for value in values.to_pylist()]
-            sizes.append(len(values))
-        rows = Transactions.from_codes(np.column_stack(codes), sizes)
-        catalog = Catalog(names, list(columns), np.repeat(np.arange(len(sizes)), sizes))
+            attributes += [index] * len(values)
+        rows = Transactions.from_grid(np.column_stack(items), len(names))
+        catalog = Catalog(names, list(columns), np.array(attributes, np.int64))
     ends = np.cumsum([table.num_rows for table in tables])
     spans = zip([0, *ends], ends, strict=False)
-    return catalog, [rows.take(np.arange(start, end)) for start, end in spans]
-
-
-def fixed_width(rows: Transactions) -> int | None:
-    widths = np.unique(np.diff(rows.starts))
-    return int(widths[0]) if len(widths) == 1 else None
+    return catalog, [rows.part(start, end) for start, end in spans]
 
 
 def _places(rows: Transactions) -> Ints | None:
     """Baskets of one width, in which each item always has the same place, are a table."""
-    if not (width := fixed_width(rows)):
+    if not (width := rows.width):
         return None
-    seen = np.arange(len(rows.items)) % width
-    places = np.zeros(rows.item_count, np.int64)
-    places[rows.items] = seen
-    return places if (places[rows.items] == seen).all() else None
+    grid, places = rows.items.reshape(-1, width), np.zeros(rows.item_count, np.int64)
+    places[grid] = np.arange(width)
+    return places if (places[grid] == np.arange(width)).all() else None

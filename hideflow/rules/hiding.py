@@ -12,17 +12,17 @@ from hideflow.arrays import Ints
 from hideflow.errors import BlockedError
 from hideflow.mining.association import Rule, RuleSet
 from hideflow.mining.itemsets import padded
-from hideflow.rules.blindage import Crowd, candidate_rules
-from hideflow.rules.edits import Chance
 from hideflow.rules.moves import Mover
-from hideflow.rules.spots import crowd_cost, exits, meeting_spots
-from hideflow.rules.survey import Survey
-from hideflow.rules.sweep import sweep
+from hideflow.rules.proposals import Chance
+from hideflow.rules.strays import clear_strays
+from hideflow.rules.targets import exits, meeting_targets, twins_cost
 from hideflow.rules.task import Hidden, Task, Twins
+from hideflow.rules.twins import TwinGroup, candidate_rules
+from hideflow.rules.zone import Survey
 
 # With no distortion budget, blindage may change this share of the items, or this many if more.
 BLINDAGE_SHARE, BLINDAGE_EDITS = 0.1, 2000
-PLANNED_TWINS = 30  # a spot that suits so many suits more
+PLANNED_TWINS = 30  # a target that suits so many suits more
 
 
 def hide(task: Task, chance: Chance) -> Hidden:
@@ -47,15 +47,15 @@ def hide(task: Task, chance: Chance) -> Hidden:
             mover.pin(rule)
         most_edits = _most_edits(task, mover.edits)
         # Once there are twins, their pinned items may hold a hidden rule's supersets in place.
-        sweep(mover, exposed, most_edits, only_telling=True)
+        clear_strays(mover, exposed, most_edits, only_telling=True)
         pool.cache_clear()
-        crowds = [Crowd(mover, rule, pool(rule.shape)) for rule in exposed]
-        if _gather(crowds, task.k, most_edits):
-            sweep(mover, exposed, most_edits)
+        groups = [TwinGroup(mover, rule, pool(rule.shape)) for rule in exposed]
+        if _gather(groups, task.k, most_edits):
+            clear_strays(mover, exposed, most_edits)
             if (cover := _natural_cover(task, chance)) > task.k:
-                _gather(crowds, cover, most_edits)
-                sweep(mover, exposed, most_edits)
-        twins |= {crowd.rule: crowd.twins for crowd in crowds}
+                _gather(groups, cover, most_edits)
+                clear_strays(mover, exposed, most_edits)
+        twins |= {group.rule: group.twins for group in groups}
     reached = min((len(twins[rule]) + 1 for rule in exposed), default=task.k)
     return Hidden(mover.rows.current(), twins, reached)
 
@@ -77,7 +77,7 @@ def _natural_cover(task: Task, chance: Chance) -> int:
         return task.k
     try:
         plain = hide(replace(task, k=1), chance).rows
-    except BlockedError:  # its spots are not those of cloaking, so it can fail alone
+    except BlockedError:  # its targets are not those of cloaking, so it can fail alone
         return task.k
     survey = Survey(plain, task.thresholds, [*task.sensitive])
     best = max(odds.rule for odds in (survey.odds(), *survey.rankings.values()))
@@ -92,27 +92,27 @@ def _exits(mover: Mover, rule: Rule) -> list[Ints]:
 def _lower(mover: Mover, rule: Rule) -> bool:
     """Plain hiding: the fewest side effects, and then the fewest edits."""
     counts = mover.rows.counts(rule)
-    spots = _exits(mover, rule) + meeting_spots(counts, counts[None], 0, mover.thresholds)
-    return mover.move_to_best(rule, spots, lambda _: (mover.watch.side_effects(), mover.edits))
+    targets = _exits(mover, rule) + meeting_targets(counts, counts[None], 0, mover.thresholds)
+    return mover.move_to_best(rule, targets, lambda _: (mover.nearby.side_effects(), mover.edits))
 
 
 def _meet(mover: Mover, task: Task, rule: Rule, pool: RuleSet) -> bool:
-    """Hide the rule at the spot that costs least, with the cost of bringing twins there."""
+    """Hide the rule at the target that costs least, with the cost of bringing twins there."""
     limits, twins = task.thresholds, min(task.k - 1, PLANNED_TWINS)
     taken = pool.itemsets.find(padded([other.items for other in task.sensitive]))
     candidates = pool.counts[~np.isin(pool.whole, taken) & ~limits.strong(pool.joint, pool.given)]
 
-    def cost(spot: Ints) -> tuple[int]:
+    def cost(target: Ints) -> tuple[int]:
         # The other rules of this itemset that stay strong are a guide to each twin's ghost rules.
         ghosts = sum(
             mover.is_strong(Rule(given, tuple(set(rule.items) - set(given))), limits)
             for size in {1, len(rule.items) - 1}
             for given in combinations(rule.items, size)
         )
-        harm = mover.watch.side_effects() + twins * ghosts
-        return (mover.price * harm + mover.edits + crowd_cost(spot, candidates, twins),)
+        harm = mover.nearby.side_effects() + twins * ghosts
+        return (mover.price * harm + mover.edits + twins_cost(target, candidates, twins),)
 
-    meetings = meeting_spots(mover.rows.counts(rule), candidates, twins, limits)
+    meetings = meeting_targets(mover.rows.counts(rule), candidates, twins, limits)
     return mover.move_to_best(rule, _exits(mover, rule) + meetings, cost)
 
 
@@ -123,9 +123,9 @@ def _most_edits(task: Task, made: int) -> int:
     return made + max(BLINDAGE_EDITS, int(BLINDAGE_SHARE * items))
 
 
-def _gather(crowds: list[Crowd], k: int, most_edits: int) -> bool:
+def _gather(groups: list[TwinGroup], k: int, most_edits: int) -> bool:
     while True:
-        smallest = min(crowds, key=lambda crowd: len(crowd.twins))
+        smallest = min(groups, key=lambda group: len(group.twins))
         wanted = k - 1 - len(smallest.twins)
         if not wanted or not smallest.grow(wanted, most_edits):
             return not wanted

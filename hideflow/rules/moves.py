@@ -13,9 +13,9 @@ from hideflow.arrays import Ints
 from hideflow.mining.association import Rule, Thresholds
 from hideflow.mining.itemsets import padded
 from hideflow.mining.transactions import Transactions
-from hideflow.rules.edits import Chance, Layout, Proposer
+from hideflow.rules.proposals import Chance, Layout, Proposer
 from hideflow.rules.rows import Edits, Rows
-from hideflow.rules.watch import Watch, effects, involved
+from hideflow.rules.side_effects import NearbyRules, effects, involved
 
 OFFERED_ROWS = 1500
 
@@ -54,7 +54,7 @@ class Mover:
     ) -> None:
         self.thresholds, self.chance = thresholds, chance
         self.rows = Rows(transactions)
-        self.watch = Watch(self.rows, thresholds, sensitive)
+        self.nearby = NearbyRules(self.rows, thresholds, sensitive)
         self.proposer = Proposer(self.rows, layout, chance, disguise=disguise)
         self.pinned: dict[tuple[int, ...], int] = {}
         self.edits = 0
@@ -70,7 +70,7 @@ class Mover:
         self.pinned = self.pinned | dict(zip(rule.parts[:parts], counts, strict=False))
 
     def mark(self) -> Mark:
-        return Mark(len(self._steps), self.watch.counts.copy(), self.pinned)
+        return Mark(len(self._steps), self.nearby.counts.copy(), self.pinned)
 
     def rewind(self, mark: Mark) -> list[Edits]:
         """Undo all since the mark, and return it for `replay`."""
@@ -78,12 +78,12 @@ class Mover:
         for edits in reversed(undone):
             self.rows.apply(edits.inverse)
             self.edits -= len(edits.rows)
-        self.watch.counts, self.pinned = mark.counts.copy(), mark.pinned
+        self.nearby.counts, self.pinned = mark.counts.copy(), mark.pinned
         return undone
 
     def replay(self, steps: list[Edits]) -> None:
         for edits in steps:
-            self.watch.foresee(edits)
+            self.nearby.foresee(edits)
             self.rows.apply(edits)
             self._steps.append(edits)
             self.edits += len(edits.rows)
@@ -103,13 +103,13 @@ class Mover:
         return False
 
     def move_to_best(
-        self, rule: Rule, spots: list[Ints], cost: Callable[[Ints], tuple[int, ...]]
+        self, rule: Rule, targets: list[Ints], cost: Callable[[Ints], tuple[int, ...]]
     ) -> bool:
-        """Try each spot, ask its cost while there, and stay at the cheapest."""
+        """Try each target, ask its cost while there, and stay at the cheapest."""
         mark, trials = self.mark(), []
-        for spot in np.unique(np.reshape(spots, (-1, 3)), axis=0):
-            if self.move(rule, spot):
-                trials.append((cost(spot), self.rewind(mark)))
+        for target in np.unique(np.reshape(targets, (-1, 3)), axis=0):
+            if self.move(rule, target):
+                trials.append((cost(target), self.rewind(mark)))
         if trials:
             self.replay(min(trials, key=lambda trial: trial[0])[1])
         return bool(trials)
@@ -139,7 +139,7 @@ class Mover:
         pinned = padded(list(self.pinned))
         allowed = ~effects(self.rows, pinned[involved(self.rows, pinned, edits)], edits)[1]
         edits, oddness = edits.take(allowed), oddness[allowed]
-        harm, touches = self.watch.harm(edits, wanted)
+        harm, touches = self.nearby.harm(edits, wanted)
         ranked = np.lexsort((self.chance(len(harm)), harm + oddness))
         best_of_row = np.unique(edits.rows[ranked], return_index=True)[1]
         chosen = ranked[np.sort(best_of_row)][:wanted]

@@ -4,14 +4,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from hideflow.arrays import Flags, Ints
 from hideflow.mining.association import Rule
-from hideflow.mining.eclat import Words
+from hideflow.mining.bitsets import Words, pack, unpack
 from hideflow.mining.transactions import Transactions
-
-NO_ITEM = -1
 
 
 class Edits(NamedTuple):
@@ -29,37 +26,17 @@ class Edits(NamedTuple):
         return Edits(self.rows, self.added, self.removed)
 
 
-def as_matrix(rows: Transactions) -> "sparse.csr_array[np.bool_, tuple[int, int]]":
-    entries = np.ones(len(rows.items), bool), rows.items, rows.starts
-    return sparse.csr_array(entries, shape=(len(rows), rows.item_count))
-
-
-def differences(left: Transactions, right: Transactions) -> tuple[Ints, Ints]:
-    """The rows and items of the entries that only one of them has."""
-    ours, theirs = (each.owners * each.item_count + each.items for each in (left, right))
-    codes = np.setxor1d(ours, theirs, assume_unique=True)
-    return codes // left.item_count, codes % left.item_count
-
-
 class Rows:
     """An item gets its bitset when first needed, and always before it is edited."""
 
     def __init__(self, original: Transactions) -> None:
         self.original = original
-        self.lengths = np.diff(original.starts)
-        self.by_row = as_matrix(original)
-        self._by_item = self.by_row.tocsc()
+        self.lengths = original.lengths
         self.slots = np.full(original.item_count, -1)
         self.bits = np.zeros((16, -(-len(original) // 64)), np.uint64)
-        self._used = 0
-        self._edited = np.zeros(original.item_count, bool)
-        self.everyone = self.pack(np.ones(len(original), bool))
-
-    def pack(self, flags: Flags) -> Words:
-        return np.packbits(np.pad(flags, (0, -len(flags) % 64)), bitorder="little").view(np.uint64)
-
-    def unpack(self, words: Words) -> Ints:
-        return np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))
+        self.everyone = pack(np.ones(len(original), bool))
+        self._by_item = original.matrix.tocsc()
+        self._first_bits: dict[int, Words] = {}
 
     def first_holders(self, item: int) -> Ints:
         """The rows that held the item before any edit."""
@@ -67,18 +44,21 @@ class Rows:
         return np.asarray(self._by_item.indices[starts[item] : starts[item + 1]], np.int64)
 
     def track(self, items: Ints) -> None:
-        for item in np.unique(items[(items >= 0) & (self.slots[items] < 0)]):
-            if self._used == len(self.bits):
+        for item in dict.fromkeys(items[(items >= 0) & (self.slots[items] < 0)].tolist()):
+            slot = self.slots[item] = len(self._first_bits)
+            if slot == len(self.bits):
                 self.bits = np.vstack([self.bits, np.zeros_like(self.bits)])
-            self.slots[item] = self._used
-            self._used += 1
-            holders = self.first_holders(item)
-            self._flip(holders, np.full(len(holders), item))
+            held = np.zeros(len(self.original), bool)
+            held[self.first_holders(item)] = True
+            self.bits[slot] = self._first_bits[item] = pack(held)
 
     def holders(self, items: Iterable[int]) -> Words:
-        listed = np.fromiter(items, np.int64)
-        self.track(listed)
-        return np.asarray(self.everyone & np.bitwise_and.reduce(self.bits[self.slots[listed]]))
+        held = self.everyone.copy()
+        for item in items:
+            if item not in self._first_bits:
+                self.track(np.array([item]))
+            held &= self.bits[self.slots[item]]
+        return held
 
     def counts(self, rule: Rule, among: Words | None = None) -> Ints:
         """How many rows hold all of the rule, its antecedent and its consequent."""
@@ -91,7 +71,7 @@ class Rows:
         slots = self.slots[items]
         held = (self.bits[slots, rows // 64] >> (rows % 64).astype(np.uint64) & np.uint64(1)) > 0
         if (untracked := slots < 0).any():
-            held[untracked] = self.by_row[rows[untracked], items[untracked]]
+            held[untracked] = self.original.matrix[rows[untracked], items[untracked]]
         return np.asarray(held)
 
     def apply(self, edits: Edits) -> None:
@@ -99,21 +79,14 @@ class Rows:
         for items, growth in ((edits.removed, -1), (edits.added, 1)):
             rows, items = edits.rows[items >= 0], items[items >= 0]
             self.track(items)
-            self._flip(rows, items)
-            self._edited[items] = True
+            bits = np.uint64(1) << (rows % 64).astype(np.uint64)
+            np.bitwise_xor.at(self.bits, (self.slots[items], rows // 64), bits)
             self.lengths[rows] += growth
 
     def current(self) -> Transactions:
-        original, edited = self.original, np.flatnonzero(self._edited)
-        untouched = ~self._edited[original.items]
-        holders = [self.unpack(self.bits[self.slots[item]]) for item in edited]
-        return Transactions.from_pairs(
-            np.concatenate([original.owners[untouched], *holders]),
-            np.append(original.items[untouched], np.repeat(edited, [len(h) for h in holders])),
-            len(original),
-            original.item_count,
-        )
-
-    def _flip(self, rows: Ints, items: Ints) -> None:
-        bits = np.uint64(1) << (rows % 64).astype(np.uint64)
-        np.bitwise_xor.at(self.bits, (self.slots[items], rows // 64), bits)
+        rows, items = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        for (item, first), now in zip(self._first_bits.items(), self.bits, strict=False):
+            if (flipped := first ^ now).any():
+                rows.append(unpack(flipped))
+                items.append(np.full(len(rows[-1]), item))
+        return self.original.flipped(np.concatenate(rows), np.concatenate(items))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from hideflow.mining.association import Rule, Thresholds
 from hideflow.mining.transactions import Transactions
-from hideflow.rules.edits import Chance, Layout
 from hideflow.rules.moves import Mover
+from hideflow.rules.proposals import Chance, Layout
 
 Twins = dict[Rule, list[Rule]]
 

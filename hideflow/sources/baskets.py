@@ -6,7 +6,11 @@ their order gives nothing away. A space within an item is held as a control char
 
 import csv
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,14 +18,19 @@ import pyarrow.compute as pc
 
 from hideflow.arrays import Ints
 from hideflow.errors import InputError
-from hideflow.mining.transactions import Transactions
-from hideflow.sources.delimited import split_rows
+from hideflow.mining.transactions import NO_ITEM, Integers, Transactions
 from hideflow.sources.values import as_text
-from hideflow.text import read_text
+from hideflow.text import text_blocks
 
 COLUMN = "items"
 LINE_SUFFIXES = ("", ".dat", ".txt", ".basket")
+MOST_BASKETS, MOST_ITEMS = 13_000_000, 50_000_000
 _INNER_SPACE = "\x01"
+
+
+class Baskets(NamedTuple):
+    rows: Transactions
+    names: list[str]  # in canonical order: whole numbers by size, and then the others as text
 
 
 def holds_lines(path: Path, delimiter: str | None) -> bool:
@@ -36,23 +45,32 @@ def read_lines(
     encoding: str | None = None,
     missing: Sequence[str] = (),
 ) -> pa.Table:
+    return pa.table({COLUMN: join_cells(*read_items(path, delimiter, encoding, missing))})
+
+
+def read_items(
+    path: Path,
+    delimiter: str | None = None,
+    encoding: str | None = None,
+    missing: Sequence[str] = (),
+) -> Baskets:
     """Items lie between blanks, or else between delimiters as in CSV. Empty lines are skipped."""
     if not holds_lines(path, delimiter):
         raise InputError(
             f"Say what {path.name} holds. For a table, list its columns under public; for id and "
             'item pairs, set id = "COLUMN"; for a basket a line, set [read] delimiter.'
         )
-    text = read_text(path, encoding, "Save it as UTF-8, or set [read] encoding.")
-    if delimiter is None:
-        lists = pc.utf8_split_whitespace(pa.array(text.split("\n"), pa.string()))
-    else:
-        lists = pa.array(list(split_rows(text, delimiter, path.name)), pa.list_(pa.string()))
-    owners = pc.list_parent_indices(lists).to_numpy()
-    cells = _gather(owners, lists.flatten(), len(lists), missing)
-    cells = cells.filter(pc.not_equal(cells, ""))
-    if not len(cells):
+    parts, lines, entries = [], 0, 0
+    for block in text_blocks(path, encoding, "Save it as UTF-8, or set [read] encoding."):
+        parts.append(_split(block.removesuffix("\n"), delimiter, path))
+        lines, entries = lines + len(parts[-1]), entries + len(parts[-1].values)
+        _check_size(lines, entries)
+    lists = pa.concat_arrays(parts)
+    rows, names = _number(lists.offsets.to_numpy(), lists.values, missing, tidy=True)
+    if not names:
         raise InputError(f"{path.name} is empty. Point source at a file with baskets.")
-    return pa.table({COLUMN: cells})
+    starts = np.append(0, rows.starts[1:][rows.lengths > 0])
+    return Baskets(replace(rows, starts=starts), names)
 
 
 def write_lines(table: pa.Table, path: Path, delimiter: str | None = None) -> None:
@@ -83,8 +101,10 @@ def group_pairs(pairs: pa.Table, id_column: str, item_column: str) -> pa.Table:
                 f"Column {name!r}, row {differing[0] + 1} differs from the basket's first row. "
                 "Give each basket one value, or list the column under drop."
             )
-    cells = _gather(owners, as_text(pairs[item_column]), len(firsts))
-    return shared.take(firsts).append_column(COLUMN, cells)
+    _check_size(len(firsts), len(owners))
+    items = as_text(pairs[item_column]).take(np.argsort(owners, kind="stable"))
+    baskets = _number(np.append(0, np.bincount(owners).cumsum()), items, tidy=True)
+    return shared.take(firsts).append_column(COLUMN, join_cells(*baskets))
 
 
 def spread_pairs(table: pa.Table, id_column: str, item_column: str) -> pa.Table:
@@ -96,12 +116,10 @@ def spread_pairs(table: pa.Table, id_column: str, item_column: str) -> pa.Table:
     return table.drop_columns(COLUMN).take(baskets.owners).append_column(item_column, items)
 
 
-def split_cells(cells: pa.Array | pa.ChunkedArray) -> tuple[Transactions, list[str]]:
-    """The baskets, and the names of their items in canonical order."""
+def split_cells(cells: pa.Array | pa.ChunkedArray) -> Baskets:
     lists = pc.utf8_split_whitespace(as_text(cells).fill_null(""))
-    owners = pc.list_parent_indices(lists).to_numpy()
-    baskets, names = _number(owners, lists.flatten(), len(lists), ())
-    return baskets, [_spelt(name) for name in names]
+    rows, names = _number(lists.offsets.to_numpy(), lists.values)
+    return Baskets(rows, [_spelt(name) for name in names])
 
 
 def join_cells(baskets: Transactions, names: Sequence[str]) -> pa.Array:
@@ -109,33 +127,48 @@ def join_cells(baskets: Transactions, names: Sequence[str]) -> pa.Array:
     return pc.binary_join(pa.ListArray.from_arrays(baskets.starts, held.take(baskets.items)), " ")
 
 
-def _gather(owners: Ints, items: pa.Array, count: int, missing: Sequence[str] = ()) -> pa.Array:
-    items = pc.utf8_trim_whitespace(items)
-    odd = pc.match_substring_regex(items, r"[\p{Cc}\p{Zl}\p{Zp}]")
-    if (entry := pc.index(odd, True).as_py()) >= 0:
-        raise InputError(
-            f"Basket {owners[entry] + 1} has an item with a tab, a line break or another control "
-            "character. Remove it, or check [read] delimiter and encoding."
-        )
-    return join_cells(*_number(owners, _plain_spaces(items), count, missing))
+def _split(text: str, delimiter: str | None, path: Path) -> pa.ListArray:
+    lines = pc.split_pattern(pa.array([text], pa.string()), "\n").values
+    if delimiter is None:
+        return pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lines))
+    if '"' not in text:
+        return pc.split_pattern(lines, delimiter)
+    with suppress(csv.Error):
+        # A quote that is left open swallows the next line, so one is added.
+        rows = list(csv.reader([*text.split("\n"), ""], delimiter=delimiter, skipinitialspace=True))
+        if len(rows) > len(lines):
+            return pa.array(rows[:-1], pa.list_(pa.string()))
+    raise InputError(
+        f"{path.name} has a quote that is not closed on its line, or a huge item. Correct it."
+    )
 
 
-def _plain_spaces(items: pa.Array) -> pa.Array:
-    encoded = items.dictionary_encode()
-    return pc.replace_substring_regex(encoded.dictionary, r"\p{Zs}", " ").take(encoded.indices)
+def _check_size(baskets: int, items: int) -> None:
+    for count, most, what in ((baskets, MOST_BASKETS, "baskets"), (items, MOST_ITEMS, "items")):
+        if count > most:
+            raise InputError(f"The source is past the limit of {most:,} {what}. Use a part of it.")
 
 
 def _number(
-    owners: Ints, items: pa.Array, count: int, missing: Sequence[str]
-) -> tuple[Transactions, list[str]]:
-    """Whole numbers come first, by size, and then the other items as text."""
-    names = sorted(
-        set(items.unique().to_pylist()) - {"", *missing},
-        key=lambda name: (0, len(name), name) if name.isdecimal() else (1, 0, name),
-    )
-    numbers = pc.index_in(items, pa.array(names, pa.string())).fill_null(-1).to_numpy()
-    kept = numbers >= 0
-    return Transactions.from_pairs(owners[kept], numbers[kept], count, len(names)), names
+    starts: Integers, items: pa.Array, missing: Sequence[str] = (), *, tidy: bool = False
+) -> Baskets:
+    encoded = items.dictionary_encode()
+    words, entries = encoded.dictionary, encoded.indices.to_numpy()
+    if tidy:
+        words = pc.replace_substring_regex(pc.utf8_trim_whitespace(words), r"[^\P{Zs} ]", " ")
+        odd = pc.match_substring_regex(words, r"[\p{Cc}\p{Zl}\p{Zp}]")
+        if (word := pc.index(odd, True).as_py()) >= 0:
+            basket = np.searchsorted(starts, (entries == word).argmax(), side="right")
+            raise InputError(
+                f"Basket {basket} has an item with a tab, a line break or another control "
+                "character. Remove it, or check [read] delimiter and encoding."
+            )
+    distinct = words.unique()
+    distinct = distinct.filter(pc.invert(pc.is_in(distinct, pa.array(["", *missing]))))
+    plain = distinct.sort().to_pylist()
+    names = [*sorted(filter(str.isdecimal, plain), key=len), *filterfalse(str.isdecimal, plain)]
+    numbers = pc.index_in(words, pa.array(names, pa.string())).fill_null(NO_ITEM).to_numpy()
+    return Baskets(Transactions.from_runs(starts, numbers.take(entries), len(names)), names)
 
 
 def _codes(column: pa.ChunkedArray) -> Ints:

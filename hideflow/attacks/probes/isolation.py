@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pyarrow as pa
 
 from hideflow.attacks.results import Audit
@@ -19,10 +18,10 @@ from hideflow.guarantee import Check, Exhibit
 from hideflow.mining.association import Rule, Thresholds
 from hideflow.mining.transactions import Transactions
 from hideflow.policy.rules import Rules
-from hideflow.rules.catalog import Catalog, fixed_width, itemize
+from hideflow.rules.catalog import Catalog, itemize
+from hideflow.rules.respelling import strong_once_tidied
 from hideflow.rules.rows import Rows
-from hideflow.rules.spelling import strong_once_tidied
-from hideflow.rules.survey import Survey
+from hideflow.rules.zone import Survey
 from hideflow.sources.baskets import COLUMN
 from hideflow.table.job import Job
 
@@ -90,8 +89,8 @@ class Isolation:
                 "one way, or set [read] delimiter."
             )
             checks.append(Check(name="item spellings", verdict="inconclusive", reason=reason))
-        if self.catalog.columns is None and (width := fixed_width(self.original)):
-            marked = int((np.diff(self.released.starts) != width).sum())
+        if self.catalog.columns is None and (width := self.original.width):
+            marked = int((self.released.lengths != width).sum())
             checks.append(
                 check(
                     "row lengths",

@@ -3,14 +3,16 @@
 import numpy as np
 import pyarrow as pa
 
-from hideflow.attacks import outside
-from hideflow.attacks.inspection import measure_cost, read_codes
-from hideflow.attacks.isolation import Isolation, check, numbered
+from hideflow.attacks.audit import attack as infer
+from hideflow.attacks.evidence import written
+from hideflow.attacks.evidence.inspection import measure_cost, read_codes
+from hideflow.attacks.probes.isolation import Isolation, check, numbered
 from hideflow.attacks.results import Audit, ColumnCost, Cost
 from hideflow.guarantee import Check, Exhibit
-from hideflow.mechanisms.rules.memo import Memo, Speller
+from hideflow.mechanisms.rules.memo import Memo, MemoCodec
 from hideflow.mechanisms.rules.setting import columns_of, is_first, section_of
-from hideflow.rules.rows import Rows, as_matrix
+from hideflow.mining.bitsets import pack
+from hideflow.rules.rows import Rows
 from hideflow.sources.baskets import COLUMN
 from hideflow.table.job import Job
 
@@ -21,7 +23,7 @@ def audit(job: Job, shown: pa.Table, memo: Memo) -> Audit:
     if job.protection.has_baskets:
         found = Audit(cost=cost)
     elif job.protection.private:
-        found = outside.audit(job, shown)
+        found = infer(written.read(job, shown))
     else:
         found = Audit(cost=measure_cost(job.table, read_codes(job.table, shown)))
     found.checks += attack.checks()
@@ -38,12 +40,12 @@ def _isolation(attack: Isolation) -> Check:
 
 def _later(job: Job, attack: Isolation, memo: Memo) -> list[Check]:
     """The recipient has the earlier releases, so only twins that all of them had still count."""
-    speller, survey, k = Speller(attack.catalog.names, job.noise), attack.survey, attack.section.k
-    earlier = speller.read(job.past.memo, attack.sensitive)
-    listed = speller.read(memo, attack.sensitive)
+    codec, survey, k = MemoCodec(attack.catalog.names, job.noise), attack.survey, attack.section.k
+    earlier = codec.read(job.past.memo, attack.sensitive)
+    listed = codec.read(memo, attack.sensitive)
     rows = Rows(attack.released)
-    new, any_new = rows.pack(job.past.drawn), job.past.drawn.any()
-    remainders = [rows.pack(job.past.batches >= batch) for batch in np.unique(job.past.batches)[1:]]
+    new, any_new = pack(job.past.drawn), job.past.drawn.any()
+    remainders = [pack(job.past.batches >= batch) for batch in np.unique(job.past.batches)[1:]]
     shown, lonely = [], []
     for rule, number in attack.sensitive.items():
         joint, given, _ = rows.counts(rule, new)
@@ -77,7 +79,7 @@ def _later(job: Job, attack: Isolation, memo: Memo) -> list[Check]:
 
 def _changes(attack: Isolation) -> tuple[Cost, Exhibit]:
     """A substitution is one changed item."""
-    before, after = as_matrix(attack.original), as_matrix(attack.released)
+    before, after = attack.original.matrix, attack.released.matrix
     removed, added = (before > after).sum(axis=1), (after > before).sum(axis=1)
     swapped, changed = int(np.minimum(removed, added).sum()), np.maximum(removed, added)
     items = max(1, len(attack.original.items))

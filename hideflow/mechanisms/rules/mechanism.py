@@ -12,11 +12,9 @@ from hideflow.guarantee import Claim, Guarantee
 from hideflow.mechanisms.interface import Drawn, Mechanism, Plan
 from hideflow.mechanisms.rules.audit import audit
 from hideflow.mechanisms.rules.setting import Setting, is_first
-from hideflow.mining.transactions import Transactions
 from hideflow.policy.budget import Aim
 from hideflow.rules.hiding import hide, largest_k
-from hideflow.rules.later import hide_later
-from hideflow.rules.rows import differences
+from hideflow.rules.later_releases import hide_later
 from hideflow.rules.task import Hidden, Task
 from hideflow.sources.values import as_type
 from hideflow.table.job import Job
@@ -39,20 +37,18 @@ class RuleHiding(Mechanism):
         setting = Setting(job)
         task = setting.task(aim.distortion)
         hidden = _first(setting, task) if is_first(job) else _later(setting, task, job)
-        memo = job.past.memo | setting.speller.write(hidden.twins)
-        rows, items = differences(task.rows, hidden.rows)
+        memo = job.past.memo | setting.codec.write(hidden.twins)
+        flips = task.rows ^ hidden.rows
         arrays: Arrays = {
-            "rows": rows,
-            "items": items,
+            "rows": flips.owners,
+            "items": flips.items.astype(np.int64),
             "memo": np.frombuffer(json.dumps(memo).encode(), np.uint8),
         }
         return Plan(arrays, Guarantee(claims=[_claim(task)], limits=LIMITS, method=METHOD))
 
     def draw(self, job: Job, plan: Arrays) -> Drawn:
         setting = Setting(job)
-        rows, size = setting.rows, (len(setting.rows), setting.rows.item_count)
-        flips = Transactions.from_pairs(plan["rows"], plan["items"], *size)
-        edited = Transactions.from_pairs(*differences(rows, flips), *size)
+        edited = setting.rows.flipped(plan["rows"], plan["items"])
         text = setting.catalog.cells(edited).take(np.argsort(setting.order))
         cells = {
             name: as_type(text[name], job.cells[name].type, name) for name in job.protection.public
@@ -78,7 +74,7 @@ def _first(setting: Setting, task: Task) -> Hidden:
 def _later(setting: Setting, task: Task, job: Job) -> Hidden:
     if not task.layout.editable.any():
         return Hidden(task.rows, {}, task.k)
-    earlier = setting.speller.read(job.past.memo, task.sensitive)
+    earlier = setting.codec.read(job.past.memo, task.sensitive)
     hidden = hide_later(task, earlier, setting.chance())
     if hidden.reached < task.k:
         raise BlockedError(

@@ -11,7 +11,7 @@ from hideflow.table.noise import Noise
 Memo = dict[str, list[str]]
 
 
-class Speller:
+class MemoCodec:
     def __init__(self, names: list[str], noise: Noise) -> None:
         self._names, self._noise = names, noise
         self._items = {digest: item for item, digest in enumerate(self._digests(names))}

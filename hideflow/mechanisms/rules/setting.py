@@ -8,13 +8,13 @@ import pyarrow.compute as pc
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from hideflow.arrays import Floats
-from hideflow.attacks.isolation import SPELLING, numbered
+from hideflow.attacks.probes.isolation import SPELLING, numbered
 from hideflow.errors import InputError
-from hideflow.mechanisms.rules.memo import Speller
+from hideflow.mechanisms.rules.memo import MemoCodec
 from hideflow.mining.association import Thresholds
 from hideflow.policy.rules import Rules
-from hideflow.rules.catalog import fixed_width, itemize
-from hideflow.rules.edits import Chance, Layout
+from hideflow.rules.catalog import itemize
+from hideflow.rules.proposals import Chance, Layout
 from hideflow.rules.rows import Rows
 from hideflow.rules.task import Task
 from hideflow.sources.values import as_text
@@ -54,8 +54,8 @@ class Setting:
         self.catalog, (self.rows,) = itemize([pa.table(cells).take(self.order)], columns_of(job))
 
     @cached_property
-    def speller(self) -> Speller:
-        return Speller(self.catalog.names, self._job.noise)
+    def codec(self) -> MemoCodec:
+        return MemoCodec(self.catalog.names, self._job.noise)
 
     def task(self, distortion: float | None) -> Task:
         catalog, section, protection = self.catalog, self.section, self._job.protection
@@ -93,14 +93,14 @@ class Setting:
             number
             for number, rule in enumerate(self.section.hide, 1)
             if number not in task.sensitive.values()
-            and self.speller.spell(rule.antecedent, rule.consequent) not in self._job.past.memo
+            and self.codec.spell(rule.antecedent, rule.consequent) not in self._job.past.memo
         }
         if unknown:
             place = "basket" if protection.has_baskets else "public or kept column"
             raise InputError(
                 f"No {place} has one of the items of {numbered([*unknown])}. {SPELLING}"
             )
-        if protection.has_baskets and not protection.id and fixed_width(self.rows) == 2:
+        if protection.has_baskets and not protection.id and self.rows.width == 2:
             rows = Rows(self.rows)
             if is_first(self._job) and not any(rows.counts(rule)[0] for rule in task.sensitive):
                 raise InputError(

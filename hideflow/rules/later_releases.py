@@ -9,10 +9,10 @@ import numpy as np
 from hideflow.arrays import Flags, Ints
 from hideflow.errors import BlockedError
 from hideflow.mining.association import Rule, Thresholds
-from hideflow.rules.edits import Chance
 from hideflow.rules.moves import Mover
-from hideflow.rules.spots import exits
-from hideflow.rules.sweep import push_below_zone
+from hideflow.rules.proposals import Chance
+from hideflow.rules.strays import push_below_zone
+from hideflow.rules.targets import exits
 from hideflow.rules.task import Hidden, Task, Twins
 
 # From three counts to the rows with both sides, the antecedent alone and the consequent alone.
@@ -29,9 +29,9 @@ def hide_later(task: Task, earlier: Twins, chance: Chance) -> Hidden:
         if strong and rule not in earlier:
             _refuse_late_hiding(mover, rule, number, task.k)
         if strong or rule in earlier:
-            crowd = earlier.get(rule, [])
-            edge = limits if crowd or task.k == 1 else limits.zone
-            kept = _keep_in_step(mover, rule, crowd, edge)
+            group = earlier.get(rule, [])
+            edge = limits if group or task.k == 1 else limits.zone
+            kept = _keep_in_step(mover, rule, group, edge)
             if kept is None:
                 raise BlockedError(
                     f"Rule {number} cannot be kept hidden by changing the new rows alone, and rows "
@@ -42,12 +42,12 @@ def hide_later(task: Task, earlier: Twins, chance: Chance) -> Hidden:
         elif task.k > 1 and mover.is_strong(rule, limits.zone):
             push_below_zone(mover, rule)
         mover.pin(rule, parts=2)
-    crowds = [
+    groups = [
         len(twins.get(rule, [])) + 1
         for rule in task.sensitive
         if earlier.get(rule) or mover.is_strong(rule, limits.zone)
     ]
-    return Hidden(mover.rows.current(), twins, min(crowds, default=task.k))
+    return Hidden(mover.rows.current(), twins, min(groups, default=task.k))
 
 
 def _refuse_late_hiding(mover: Mover, rule: Rule, number: int, k: int) -> None:
@@ -66,20 +66,20 @@ def _refuse_late_hiding(mover: Mover, rule: Rule, number: int, k: int) -> None:
 
 
 def _keep_in_step(
-    mover: Mover, rule: Rule, crowd: list[Rule], edge: Thresholds
+    mover: Mover, rule: Rule, group: list[Rule], edge: Thresholds
 ) -> list[Rule] | None:
-    """Bring the rule and as many of its twins as can follow to one spot, and return those."""
+    """Bring the rule and as many of its twins as can follow to one target, and return those."""
     mark, trials = mover.mark(), []
-    for spot in _spots(mover, [rule, *crowd], edge):
-        if not mover.move(rule, spot):
+    for target in _targets(mover, [rule, *group], edge):
+        if not mover.move(rule, target):
             continue
-        mover.pin(rule, parts=3 if crowd else 2)
+        mover.pin(rule, parts=3 if group else 2)
         kept = []
-        for twin in crowd:
-            if mover.move(twin, spot):
+        for twin in group:
+            if mover.move(twin, target):
                 mover.pin(twin)
                 kept.append(twin)
-        cost = -len(kept), mover.price * mover.watch.side_effects() + mover.edits
+        cost = -len(kept), mover.price * mover.nearby.side_effects() + mover.edits
         trials.append((cost, kept, mover.pinned, mover.rewind(mark)))
     if not trials:
         return None
@@ -88,8 +88,8 @@ def _keep_in_step(
     return kept
 
 
-def _spots(mover: Mover, rules: list[Rule], edge: Thresholds) -> Ints:
-    """Spots near the crowd's middle, and near the least that the released rows allow."""
+def _targets(mover: Mover, rules: list[Rule], edge: Thresholds) -> Ints:
+    """Spots near the group's middle, and near the least that the released rows allow."""
     rows = mover.rows
     released = np.array([rows.counts(rule, ~mover.proposer.editable) for rule in rules])
     least = (released @ TO_STATES).max(axis=0)
@@ -100,11 +100,11 @@ def _spots(mover: Mover, rules: list[Rule], edge: Thresholds) -> Ints:
         shown = edge.confident(new_joint, new_given) & (new_joint > 0)
         return np.asarray(~edge.strong(joint, given) & ~shown)
 
-    spots = []
+    targets = []
     for near in (np.median(states, axis=0), states.min(axis=0), least):
         start = np.maximum(near.astype(np.int64), least) @ TO_COUNTS
         for rule in rules:
             start = np.array([*map(mover.pinned.get, rule.parts, start)])
-        spots += exits(start, hidden, len(rows.original))
-    found = np.unique(np.reshape(spots, (-1, 3)), axis=0)
+        targets += exits(start, hidden, len(rows.original))
+    found = np.unique(np.reshape(targets, (-1, 3)), axis=0)
     return np.asarray(found[(found @ TO_STATES >= least).all(axis=1)])

@@ -1,4 +1,4 @@
-"""Where to leave a hidden rule. A spot is three counts: the rule's, its antecedent's and its
+"""Where to leave a hidden rule. A target is three counts: the rule's, its antecedent's and its
 consequent's.
 """
 
@@ -16,21 +16,21 @@ STARTS, REFINEMENTS = 5, 3
 
 
 def exits(counts: Ints, hidden: Callable[[Ints, Ints], Flags], rows: int) -> list[Ints]:
-    """The first spot along each way out whose rule and antecedent counts are `hidden`."""
-    spots = []
+    """The first target along each way out whose rule and antecedent counts are `hidden`."""
+    targets = []
     for way in WAYS_OUT:
         path = counts + np.arange((counts[0] if way[0] else rows - counts[1]) + 1)[:, None] * way
-        spots += list(path[hidden(path[:, 0], path[:, 1])][:1])
-    return spots
+        targets += list(path[hidden(path[:, 0], path[:, 1])][:1])
+    return targets
 
 
-def crowd_cost(spot: Ints, candidates: Ints, twins: int) -> int:
-    """The edits that bring the nearest candidates to the spot."""
-    return int(np.sort(distance(candidates, spot))[:twins].sum())
+def twins_cost(target: Ints, candidates: Ints, twins: int) -> int:
+    """The edits that bring the nearest candidates to the target."""
+    return int(np.sort(distance(candidates, target))[:twins].sum())
 
 
-def meeting_spots(counts: Ints, candidates: Ints, twins: int, limits: Thresholds) -> list[Ints]:
-    """The cheapest spots for a rule and its twins: one short of support, one of confidence."""
+def meeting_targets(counts: Ints, candidates: Ints, twins: int, limits: Thresholds) -> list[Ints]:
+    """The cheapest targets for a rule and its twins: one short of support, one of confidence."""
     joint, given, outcome = counts.tolist()
     short = limits.support - 1
     widest = int(short / max(limits.zone.confidence, limits.confidence / 2))
@@ -42,15 +42,15 @@ def meeting_spots(counts: Ints, candidates: Ints, twins: int, limits: Thresholds
         support = max(int(near[0]), limits.support)
         return np.array([support, int(support / limits.confidence) + 1, max(near[2], support)])
 
-    def refine(spot: Ints, project: Callable[[Ints], Ints]) -> list[Ints]:
-        trail = [project(spot)]
+    def refine(target: Ints, project: Callable[[Ints], Ints]) -> list[Ints]:
+        trail = [project(target)]
         for _ in range(REFINEMENTS):
             nearest = candidates[np.argsort(distance(candidates, trail[-1]))[:twins]]
             trail.append(project(np.median([counts, *nearest], axis=0).astype(np.int64)))
         return trail
 
-    def cost(spot: Ints) -> int:
-        return int(distance(counts, spot)) + crowd_cost(spot, candidates, twins)
+    def cost(target: Ints) -> int:
+        return int(distance(counts, target)) + twins_cost(target, candidates, twins)
 
     givens = {given - joint + short, *np.linspace(short, widest, STARTS).astype(int).tolist()}
     joints = set(np.linspace(limits.support, joint, STARTS).astype(int).tolist())
@@ -59,6 +59,6 @@ def meeting_spots(counts: Ints, candidates: Ints, twins: int, limits: Thresholds
         (short_of_confidence, [np.array([start, given, outcome]) for start in sorted(joints)]),
     )
     return [
-        min((spot for start in starts for spot in refine(start, project)), key=cost)
+        min((target for start in starts for target in refine(start, project)), key=cost)
         for project, starts in lines
     ]

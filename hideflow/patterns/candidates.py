@@ -4,31 +4,31 @@ import numpy as np
 
 from hideflow.arrays import Flags, Ints
 from hideflow.compiled import kernel
-from hideflow.patterns.change import Change
+from hideflow.mining.change import Change
 from hideflow.patterns.contrast import sides_of
 from hideflow.patterns.problem import Problem
 
 MARGIN = 0.3  # itemsets are watched while they are within this share of the support
 
 
-class Tally:
-    """Of one view. Every row that can change is in every view."""
+class Candidates:
+    """Those of one view. Every row that can change is in every view."""
 
-    def __init__(self, problem: Problem, view: Flags, rungs: Ints) -> None:
+    def __init__(self, problem: Problem, view: Flags, nodes: Ints) -> None:
         self._problem, self._view = problem, view
         self.contrast = problem.contrast(view)
-        self.mine(rungs)
+        self.mine(nodes)
 
-    def mine(self, rungs: Ints) -> None:
-        ladders, classes = self._problem.ladders, self._problem.classes[self._view]
-        rows = ladders.transactions(rungs[self._view])
-        found = ladders.plain(self.contrast.frequent(rows, classes, 1 - MARGIN))
+    def mine(self, nodes: Ints) -> None:
+        taxonomy, classes = self._problem.taxonomy, self._problem.classes[self._view]
+        rows = taxonomy.transactions(nodes if self._view.all() else nodes[self._view], lean=True)
+        found = taxonomy.plain(self.contrast.frequent(rows, classes, 1 - MARGIN))
         # This order breaks ties, so it must not be the miner's: the most common come first.
         found = found.take(np.lexsort((*found.items.T[::-1], -found.counts)))
         self.items, self.counts = found.items, found.class_counts
         self.emerging = self.contrast.emerges(self.counts)
         self.fresh = True
-        self._gained = np.zeros((ladders.item_count, len(self.contrast.sizes)), np.int64)
+        self._gained = np.zeros((taxonomy.item_count, len(self.contrast.sizes)), np.int64)
 
     @property
     def stale(self) -> bool:

@@ -8,27 +8,27 @@ from hideflow.arrays import Flags, Ints
 from hideflow.attacks.results import ColumnCost, Cost
 from hideflow.guarantee import Check, Exhibit
 from hideflow.mining.itemsets import Itemsets
-from hideflow.patterns.ladders import Ladders
 from hideflow.patterns.problem import Problem
+from hideflow.patterns.taxonomy import Taxonomy
 
 LISTED = 50
 NEAR = 0.9
 VIEWS = ("file", "new rows")
 
 
-def checks(problem: Problem, rungs: Ints, truthful: Flags) -> Iterator[Check]:
+def checks(problem: Problem, nodes: Ints, truthful: Flags) -> Iterator[Check]:
     # A row that was released before may have been edited since.
     false = np.argwhere(~truthful & problem.free[:, None])
     yield Check(
         name="truthful",
         verdict="fail" if len(false) else "pass",
-        reason=f"Column {problem.ladders.names[false[0, 1]]!r} shows, for row {false[0, 0] + 1}, "
+        reason=f"Column {problem.taxonomy.names[false[0, 1]]!r} shows, for row {false[0, 0] + 1}, "
         f"neither the true value nor an ancestor of it ({len(false):,} such cells in all)."
         if len(false)
         else "Every cell drawn is the true value or an ancestor of it.",
     )
     for name, view in zip(VIEWS, problem.views, strict=False):
-        left = problem.patterns(rungs, view)
+        left = problem.patterns(nodes, view)
         yield Check(
             name=f"patterns in the {name}",
             verdict="fail" if len(left) else "pass",
@@ -39,11 +39,11 @@ def checks(problem: Problem, rungs: Ints, truthful: Flags) -> Iterator[Check]:
 
 
 def _why(problem: Problem, left: Itemsets) -> str:
-    ladders = problem.ladders
-    columns = ladders.column_of[left.items]
-    movable = np.isin(columns, [*ladders.movable, -1]) & (left.items >= 0)
+    taxonomy = problem.taxonomy
+    columns = taxonomy.column_of[left.items]
+    movable = np.isin(columns, [*taxonomy.movable, -1]) & (left.items >= 0)
     if len(kept := left.take(np.flatnonzero(~movable.any(axis=1)))):
-        names = _columns(ladders, kept.tuples()[kept.lengths.argmin()])
+        names = _columns(taxonomy, kept.tuples()[kept.lengths.argmin()])
         return (
             f"One lies wholly in kept columns ({names}), which cannot be generalized. "
             "Move one of those to public, or drop it."
@@ -57,20 +57,20 @@ def _why(problem: Problem, left: Itemsets) -> str:
     return "The file is not the one that was planned."
 
 
-def cost(problem: Problem, rungs: Ints, weights: list[float]) -> Cost:
+def cost(problem: Problem, nodes: Ints, weights: list[float]) -> Cost:
     """A cell's distance is the share of the way to the root that it has climbed."""
-    ladders, columns = problem.ladders, []
-    heights = ladders.height[rungs[:, ladders.movable]]
-    for column, climbed in zip(ladders.movable, heights.T, strict=True):
+    taxonomy, columns = problem.taxonomy, []
+    heights = taxonomy.height[nodes[:, taxonomy.movable]]
+    for column, climbed in zip(taxonomy.movable, heights.T, strict=True):
         before, after = (
-            np.bincount(ladders.item[cells[:, column]], minlength=ladders.item_count)
-            for cells in (ladders.feet, rungs)
+            np.bincount(taxonomy.item[cells[:, column]], minlength=taxonomy.item_count)
+            for cells in (taxonomy.leaves, nodes)
         )
         columns.append(
             ColumnCost(
-                column=ladders.names[column],
+                column=taxonomy.names[column],
                 changed=(climbed > 0).mean(),
-                histogram_shift=np.abs(before - after).sum() / 2 / len(rungs),
+                histogram_shift=np.abs(before - after).sum() / 2 / len(nodes),
                 bins=None,
                 binning_error=None,
             )
@@ -83,16 +83,16 @@ def cost(problem: Problem, rungs: Ints, weights: list[float]) -> Cost:
     )
 
 
-def exhibits(problem: Problem, rungs: Ints) -> list[Exhibit]:
-    return [_patterns(problem, rungs), _generalized(problem, rungs), _lost(problem, rungs)]
+def exhibits(problem: Problem, nodes: Ints) -> list[Exhibit]:
+    return [_patterns(problem, nodes), _generalized(problem, nodes), _lost(problem, nodes)]
 
 
-def _patterns(problem: Problem, rungs: Ints) -> Exhibit:
-    options, feet, rows = problem.options, problem.ladders.feet, []
+def _patterns(problem: Problem, nodes: Ints) -> Exhibit:
+    options, leaves, rows = problem.options, problem.taxonomy.leaves, []
     near = problem.at(NEAR * options.support, options.growth)
     for name, view in zip(VIEWS, problem.views, strict=False):
-        found = [problem.patterns(feet, view), problem.patterns(rungs, view)]
-        found.append(near.patterns(rungs, view))
+        found = [problem.patterns(leaves, view), problem.patterns(nodes, view)]
+        found.append(near.patterns(nodes, view))
         rows.append([name, *(f"{len(patterns):,}" for patterns in found)])
     return Exhibit(
         title="Emerging patterns",
@@ -107,23 +107,23 @@ def _patterns(problem: Problem, rungs: Ints) -> Exhibit:
     )
 
 
-def _generalized(problem: Problem, rungs: Ints) -> Exhibit:
-    heights = problem.ladders.height[rungs]
+def _generalized(problem: Problem, nodes: Ints) -> Exhibit:
+    heights = problem.taxonomy.height[nodes]
     counts = {"Cells generalized": (heights > 0).sum(axis=0), "To the root": (heights == 1).sum(0)}
     return Exhibit(
         title="Generalized cells",
         basis="measured",
         header=["Column", *counts],
         rows=[
-            [problem.ladders.names[column], *(f"{n[column]:,}" for n in counts.values())]
-            for column in problem.ladders.movable
+            [problem.taxonomy.names[column], *(f"{n[column]:,}" for n in counts.values())]
+            for column in problem.taxonomy.movable
         ],
     )
 
 
-def _lost(problem: Problem, rungs: Ints) -> Exhibit:
-    distance, size = problem.distance, len(rungs)
-    before, after, itemsets = distance.itemsets.counts, distance.counts(rungs), distance.itemsets
+def _lost(problem: Problem, nodes: Ints) -> Exhibit:
+    distance, size = problem.distance, len(nodes)
+    before, after, itemsets = distance.itemsets.counts, distance.counts(nodes), distance.itemsets
     lost = [index for index in np.argsort(-before, kind="stable") if after[index] < distance.least]
     items = itemsets.tuples()
     return Exhibit(
@@ -132,13 +132,13 @@ def _lost(problem: Problem, rungs: Ints) -> Exhibit:
         text=[
             f"Of the {len(itemsets):,} itemsets that {100 * problem.options.frequent:g}% of the "
             f"rows hold, {len(lost):,} are no longer frequent. The recoding distance is "
-            f"{problem.outcome(rungs).distance:.1f}.",
+            f"{problem.outcome(nodes).distance:.1f}.",
             *["`hideflow patterns --lost-in RELEASE` lists them with their values."] * bool(lost),
         ],
         header=["Columns", "Support before", "Support after"] if lost else [],
         rows=[
             [
-                _columns(problem.ladders, items[i]),
+                _columns(problem.taxonomy, items[i]),
                 f"{before[i] / size:.1%}",
                 f"{after[i] / size:.1%}",
             ]
@@ -147,5 +147,5 @@ def _lost(problem: Problem, rungs: Ints) -> Exhibit:
     )
 
 
-def _columns(ladders: Ladders, items: tuple[int, ...]) -> str:
-    return ", ".join(ladders.names[ladders.column_of[item]] for item in items)
+def _columns(taxonomy: Taxonomy, items: tuple[int, ...]) -> str:
+    return ", ".join(taxonomy.names[taxonomy.column_of[item]] for item in items)

@@ -9,8 +9,8 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 from hideflow.arrays import Floats, Ints
 from hideflow.mining.association import Rule, RuleSet
+from hideflow.mining.bitsets import Sets
 from hideflow.mining.itemsets import mine, mine_within, padded
-from hideflow.mining.lookup import Sets
 from hideflow.mining.transactions import Transactions
 from hideflow.rules.moves import Mover, distance
 
@@ -58,17 +58,17 @@ def disjoint(sets: Sets, costs: Floats, most: int) -> Ints:
     return np.flatnonzero(np.asarray(solution.x) > 0.5)
 
 
-class Crowd:
+class TwinGroup:
     """A hidden rule, which is pinned, and the twins found for it so far."""
 
     def __init__(self, mover: Mover, rule: Rule, pool: RuleSet) -> None:
         self.rule, self.twins = rule, list[Rule]()
         self._mover, self._pool = mover, pool
-        self._spot = mover.rows.counts(rule)
+        self._target = mover.rows.counts(rule)
         counts = pool.counts
         self._roles = np.column_stack([pool.whole, pool.antecedent, pool.consequent])
         # The secret factor keeps an attacker from replaying the choice.
-        self._costs = distance(counts, self._spot) * (1 + mover.chance(len(pool)) / 2)
+        self._costs = distance(counts, self._target) * (1 + mover.chance(len(pool)) / 2)
         self._costs += mover.price * mover.thresholds.strong(counts[:, 0], counts[:, 1])
         self._tried = np.zeros(len(pool), bool)
         self._penalties: list[int] = []
@@ -86,7 +86,7 @@ class Crowd:
         sets = self._pool.itemsets.items[self._pool.whole[listed]]
         for index in listed[disjoint(sets, costs[listed], wanted)]:
             twin = self._pool.rule(index)
-            if mover.edits + distance(mover.rows.counts(twin), self._spot) > most_edits:
+            if mover.edits + distance(mover.rows.counts(twin), self._target) > most_edits:
                 costs[index] = np.inf
                 self._setbacks += 20
             elif not self._cloak(index, twin, most_edits):
@@ -95,10 +95,10 @@ class Crowd:
 
     def _cloak(self, index: int, twin: Rule, most_edits: int) -> bool:
         mover, costs = self._mover, self._costs
-        mark, before = mover.mark(), mover.watch.side_effects()
-        if not mover.move(twin, self._spot) or mover.edits > most_edits or self._is_copy(twin):
+        mark, before = mover.mark(), mover.nearby.side_effects()
+        if not mover.move(twin, self._target) or mover.edits > most_edits or self._is_copy(twin):
             costs[index] = np.inf
-        elif (harm := mover.watch.side_effects() - before) > 0 and not self._tried[index]:
+        elif (harm := mover.nearby.side_effects() - before) > 0 and not self._tried[index]:
             self._postpone(index, mover.price * harm)
         else:
             mover.pin(twin)
@@ -121,7 +121,7 @@ class Crowd:
         rows = self._mover.rows
         others = np.array([rows.holders(rule.items) for rule in (self.rule, *self.twins)])
         shared = np.bitwise_count(others & rows.holders(twin.items)).sum(axis=1)
-        return bool(shared.max() > MOST_SHARED * self._spot[0])
+        return bool(shared.max() > MOST_SHARED * self._target[0])
 
     def _exclude_pinned(self) -> None:
         """A pinned itemset is taken as a whole, and serves as a side only at its own count."""
@@ -129,5 +129,5 @@ class Crowd:
         fixed = np.full(len(itemsets) + 1, -1)
         fixed[itemsets.find(padded(list(pinned)))] = list(pinned.values())
         counts = fixed[self._roles]
-        clash = ((counts >= 0) & (counts != self._spot)).any(axis=1) | (counts[:, 0] >= 0)
+        clash = ((counts >= 0) & (counts != self._target)).any(axis=1) | (counts[:, 0] >= 0)
         self._costs[clash] = np.inf

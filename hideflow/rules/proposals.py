@@ -7,13 +7,14 @@ from functools import cache
 import numpy as np
 
 from hideflow.arrays import Flags, Floats, Ints
-from hideflow.mining.eclat import Words
-from hideflow.rules.rows import NO_ITEM, Edits, Rows
+from hideflow.mining.bitsets import Words, pack, unpack
+from hideflow.mining.transactions import NO_ITEM
+from hideflow.rules.rows import Edits, Rows
 
 Chance = Callable[[int], Floats]  # that many secret numbers in [0, 1)
 SUBSTITUTES = 3
 MUCH_RARER = 5
-# On the scale of `Watch.harm`, where pushing one rule over a threshold is about 1.
+# On the scale of `NearbyRules.harm`, where pushing one rule over a threshold is about 1.
 NEW_PAIR, RARE_ITEM, NEEDLESS_SWAP, LEFT_ALONE = 100.0, 0.05, 0.01, 0.05
 
 
@@ -30,7 +31,7 @@ class Proposer:
     def __init__(self, rows: Rows, layout: Layout, chance: Chance, *, disguise: bool) -> None:
         """A row never gets a length that none had. With `disguise`, nor a much rarer, lower one."""
         self._rows, self._layout, self._chance = rows, layout, chance
-        self.editable = rows.pack(layout.editable)
+        self.editable = pack(layout.editable)
         rows_of_length = np.append(np.bincount(rows.lengths), 0)
         shorter = np.append(0, rows_of_length[:-1])
         shorter[1] = 0  # a basket file cannot show an empty basket
@@ -53,7 +54,7 @@ class Proposer:
             if self._layout.locked[item]:
                 continue
             rest, holding = self._rows.holders(set(side) - {item}), self._rows.holders([item])
-            rows = self._rows.unpack(among & self.editable & rest & (~holding if gain else holding))
+            rows = unpack(among & self.editable & rest & (~holding if gain else holding))
             if len(rows) > most:
                 rows = rows[np.argpartition(self._chance(len(rows)), most)[:most]]
             if gain:
@@ -77,12 +78,12 @@ class Proposer:
         plain = self._may_shrink[self._rows.lengths[rows]] & (self._layout.attributes is None)
         parts, swapped = [_edits(rows[plain], item, NO_ITEM)], rows[~plain]
         for source in (alike, ~self._rows.holders([item])) if len(swapped) else ():
-            donors = self._rows.unpack(source & self._rows.everyone)
+            donors = unpack(source & self._rows.everyone)
             tries = np.repeat(swapped, SUBSTITUTES if len(donors) else 0)
             added = self._entries(donors[self._below(np.full(len(tries), len(donors)))], item)
             usable = self._free(added, spared) & ~self._rows.hold(tries, added)
             parts.append(_edits(tries, item, added).take(usable))
-            swapped = np.setdiff1d(swapped, tries[usable])
+            swapped = swapped[~np.isin(swapped, tries[usable], kind="table")]
         return parts
 
     def _entries(self, rows: Ints, item: int) -> Ints:
@@ -92,13 +93,15 @@ class Proposer:
             return np.asarray(self._cells[rows, attributes[item]], np.int64)
         starts, ends = original.starts[rows], original.starts[rows + 1]
         entries = original.items.take(starts + self._below(ends - starts), mode="clip")
-        return np.where(ends > starts, entries, NO_ITEM)
+        return np.where(ends > starts, entries, NO_ITEM).astype(np.int64)
 
     def _below(self, limits: Ints) -> Ints:
         return (self._chance(len(limits)) * limits).astype(np.int64)
 
     def _free(self, items: Ints, spared: tuple[int, ...]) -> Flags:
-        return (items >= 0) & ~self._layout.locked[items] & ~np.isin(items, spared)
+        free = np.append(~self._layout.locked, False)  # the last place is no item
+        free[list(spared)] = False
+        return np.asarray(free[items])
 
     def _oddness(self, edits: Edits) -> Floats:
         swaps = (edits.removed >= 0) & (edits.added >= 0)
@@ -107,9 +110,9 @@ class Proposer:
         oddness[(edits.added < 0) & (self._rows.lengths[edits.rows] == 2)] += LEFT_ALONE
         if self._layout.attributes is not None:
             # Values that never occur together would mark the row, and show how to mend it.
-            for item in np.unique(edits.added[~rare]):
+            for item in set(edits.added[~rare].tolist()):
                 mine = np.flatnonzero((edits.added == item) & ~rare)
-                strangers = ~self._companions(int(item))[self._cells[edits.rows[mine]]]
+                strangers = ~self._companions(item)[self._cells[edits.rows[mine]]]
                 oddness[mine] += NEW_PAIR * strangers.any(axis=1)
             oddness += NEW_PAIR / 2 * rare
         return oddness

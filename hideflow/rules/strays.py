@@ -8,22 +8,22 @@ import numpy as np
 
 from hideflow.mining.association import Rule, mine_rules
 from hideflow.rules.moves import Mover
-from hideflow.rules.spots import exits
+from hideflow.rules.targets import exits
 
-MOST_STRAYS, MOST_RULES, SWEEPS = 40, 400, 8
+MOST_STRAYS, MOST_RULES, PASSES = 40, 400, 8
 STRAY_HARM = 2  # the lost and ghost rules that one stray is worth
 
 
-def sweep(
+def clear_strays(
     mover: Mover, exposed: list[Rule], most_edits: int, *, only_telling: bool = False
 ) -> None:
     """A telling stray shares two items with a hidden rule, and is worth any side effects."""
     limits, rows = mover.thresholds, mover.rows
-    spots = np.array([[*rows.counts(rule), *rule.shape] for rule in exposed])
-    for _ in range(SWEEPS):
+    targets = np.array([[*rows.counts(rule), *rule.shape] for rule in exposed])
+    for _ in range(PASSES):
         rules, edits = mine_rules(rows.current(), limits, with_zone=True), mover.edits
         zone = rules.take(limits.cloaked(rules.joint, rules.given))
-        alike = (zone.looks[:, None] == spots).all(axis=2).any(axis=1)
+        alike = (zone.looks[:, None] == targets).all(axis=2).any(axis=1)
         strays = zone.take(~np.isin(zone.whole, zone.whole[alike]))
         if len(np.unique(strays.whole)) > MOST_STRAYS:
             return
@@ -31,10 +31,10 @@ def sweep(
             telling = any(len({*stray.items} & {*rule.items}) > 1 for rule in exposed)
             if (only_telling and not telling) or not limits.cloaked(*rows.counts(stray)[:2]):
                 continue
-            mark, before = mover.mark(), mover.watch.side_effects()
+            mark, before = mover.mark(), mover.nearby.side_effects()
             if not push_below_zone(mover, stray):
                 _lift_above_zone(mover, stray)
-            needless = mover.watch.side_effects() > before + STRAY_HARM and not telling
+            needless = mover.nearby.side_effects() > before + STRAY_HARM and not telling
             if needless or mover.edits > most_edits:
                 mover.rewind(mark)
         if mover.edits == edits:
@@ -45,12 +45,12 @@ def push_below_zone(mover: Mover, rule: Rule) -> bool:
     """Return whether that could be done."""
     edge, rows = mover.thresholds.zone, mover.rows
     ways = exits(rows.counts(rule), lambda *both: ~edge.strong(*both), len(rows.original))
-    return mover.move_to_best(rule, ways, lambda _: (mover.watch.side_effects(), mover.edits))
+    return mover.move_to_best(rule, ways, lambda _: (mover.nearby.side_effects(), mover.edits))
 
 
 def _lift_above_zone(mover: Mover, rule: Rule) -> None:
     """A part of a twin cannot be rarer than the twin, but more rows can gain its consequent."""
     counts = mover.rows.counts(rule)
     path = counts + np.arange(counts[1] - counts[0] + 1)[:, None] * [1, 0, 1]
-    for spot in path[mover.thresholds.strong(path[:, 0], path[:, 1])][:1]:
-        mover.move(rule, spot)
+    for target in path[mover.thresholds.strong(path[:, 0], path[:, 1])][:1]:
+        mover.move(rule, target)

@@ -39,12 +39,12 @@ def job_for(cells, folder, key, **options):
 def search(job):
     started = time.process_time()
     problem = problem_of(job, job.cells)
-    outcomes = list(attempts(problem, problem.ladders.feet, job.uniforms))
+    outcomes = list(attempts(problem, problem.taxonomy.leaves, job.uniforms))
     return problem, outcomes, time.process_time() - started
 
 
 def report(name, problem, outcome, seconds=None):
-    left = len(problem.patterns(outcome.rungs, problem.views[0]))
+    left = len(problem.patterns(outcome.nodes, problem.views[0]))
     took = "" if seconds is None else f"{seconds:5.1f} CPU s"
     print(
         f"  {name:<36}{left} left  RD {outcome.distance:7.1f}  {outcome.cells:>7,} cells  "
@@ -53,9 +53,9 @@ def report(name, problem, outcome, seconds=None):
     )
 
 
-def insider(problem, rungs):
+def insider(problem, nodes):
     """Someone who knows a person's true row sees which cells were generalized."""
-    true, heights = pd.DataFrame(problem.ladders.feet), problem.ladders.height[rungs]
+    true, heights = pd.DataFrame(problem.taxonomy.leaves), problem.taxonomy.height[nodes]
     known = true.apply(lambda column: column.factorize()[0]).to_numpy()
     model, classes = booster(list(range(known.shape[1]))), problem.classes
     before, after = (
@@ -82,7 +82,7 @@ def main():
     for support in (0.2, 0.1, 0.05):
         local = job(support=support)
         problem, outcomes, seconds = search(local)
-        patterns = problem.patterns(problem.ladders.feet, problem.views[0])
+        patterns = problem.patterns(problem.taxonomy.leaves, problem.views[0])
         print(f"Support {support:.0%}: {len(patterns)} patterns in {cells.num_rows:,} rows")
         for name, settings in {
             "single-dimensional global, greedy": {"recoding": "single", "search": "greedy"},
@@ -95,12 +95,12 @@ def main():
         alone = min(outcomes[1:], key=lambda outcome: (outcome.distance, outcome.cells))
         report("local, best annealing run", problem, alone)
         report("local, annealing (the default)", problem, best_of(outcomes), seconds)
-        rungs = best_of(outcomes).rungs
-        audit = MECHANISM.audit(local, problem.ladders.spell(rungs), {})
+        nodes = best_of(outcomes).nodes
+        audit = MECHANISM.audit(local, problem.taxonomy.spell(nodes), {})
         print(f"  {audit.checks[-1].reason}")
         print(f"  Patterns at 0.9 times the support: {audit.exhibits[0].rows[0][-1]}")
         if support == 0.1:
-            print(insider(problem, rungs))
+            print(insider(problem, nodes))
 
 
 if __name__ == "__main__":

@@ -11,10 +11,9 @@ import pandas as pd
 
 from hideflow.mining.association import Thresholds, mine_rules
 from hideflow.rules.catalog import itemize
-from hideflow.rules.edits import Layout
+from hideflow.rules.proposals import Layout
 from hideflow.rules.hiding import hide, largest_k
-from hideflow.rules.rows import as_matrix
-from hideflow.rules.survey import Survey
+from hideflow.rules.zone import Survey
 from hideflow.rules.task import Task
 from hideflow.sources.baskets import read_lines
 
@@ -32,7 +31,7 @@ def run(task, seed=0):
     seconds = time.process_time() - started
     survey = Survey(hidden.rows, task.thresholds, [*task.sensitive])
     assert not survey.strong.among([*task.sensitive]).any()
-    before, after = as_matrix(task.rows), as_matrix(hidden.rows)
+    before, after = task.rows.matrix, hidden.rows.matrix
     changed = np.maximum((before > after).sum(axis=1), (after > before).sum(axis=1)).sum()
     effects, zone = survey.side_effects(task.rows), survey.odds()
     figures = {

@@ -7,8 +7,7 @@ import numpy as np
 from hideflow.arrays import Flags, Floats, Ints
 from hideflow.compiled import kernel
 from hideflow.mining.association import Rule, RuleSet, Thresholds, mine_rules, rules_within
-from hideflow.mining.eclat import Words
-from hideflow.mining.lookup import Sets
+from hideflow.mining.bitsets import Sets, Words, with_any
 from hideflow.rules.rows import Edits, Rows
 
 # How far below the thresholds to watch: the first of these that stays within the sizes.
@@ -18,14 +17,14 @@ MOST_FRAGILE = 400
 WEAK, STRONG, SENSITIVE = 0, 1, 2
 
 
-class Watch:
+class NearbyRules:
     def __init__(self, rows: Rows, thresholds: Thresholds, sensitive: list[Rule]) -> None:
         self._rows, self._thresholds = rows, thresholds
         self._rules = rules = _nearby_rules(rows, thresholds)
         self.counts = rules.itemsets.counts.copy()
         strong = thresholds.strong(rules.joint, rules.given)
         self._wanted = np.where(rules.among(sensitive), SENSITIVE, strong)
-        rows.track(rules.itemsets.items[rules.itemsets.lengths == 1, 0])
+        rows.track(rules.itemsets.items[rules.itemsets.lengths == 1, 0].astype(np.int64))
 
     def side_effects(self) -> int:
         """Rules lost, plus ghost rules."""
@@ -51,15 +50,15 @@ class Watch:
     def foresee(self, edits: Edits) -> None:
         """Update the counts for edits that are about to be applied."""
         sets = self._rules.itemsets.items
-        near = np.flatnonzero(involved(self._rows, sets, edits))
+        near = involved(self._rows, sets, edits)
         self.counts[near] += effects(self._rows, sets[near], edits)[2]
 
 
-def involved(rows: Rows, sets: Sets, edits: Edits) -> Flags:
+def involved(rows: Rows, sets: Sets, edits: Edits) -> Ints:
+    """The itemsets that have an edited item."""
     edited = np.zeros(len(rows.slots) + 1, bool)
     edited[edits.removed] = edited[edits.added] = True
-    edited[-1] = False
-    return np.asarray(edited[sets].any(axis=1))
+    return with_any(sets, edited)
 
 
 def effects(
