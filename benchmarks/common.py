@@ -40,12 +40,13 @@ def coded(frame, like):
     return np.column_stack(columns).astype(float)
 
 
-def booster(categorical):
+def booster(categorical, early_stopping=False):
     """scikit-learn's, so that it shares no code with hideflow's own attackers."""
     return HistGradientBoostingClassifier(
         categorical_features=categorical,
         max_depth=4,
         max_iter=120,
         l2_regularization=5,
-        early_stopping=False,
+        early_stopping=early_stopping,
+        random_state=0,
     )

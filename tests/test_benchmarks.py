@@ -98,7 +98,7 @@ def test_a_command_is_measured_and_read(rows):
 def test_only_missed_goals_are_marked(rows):
     assert "missed" not in rows["slow"]["Ratio"] and "answer 42" in rows["slow"]["Notes"]
     assert "missed 2x" in rows["quick"]["Ratio"] and "for 2x, missed" in rows["quick"]["Growth"]
-    assert rows["↳ all"]["Growth"] == "**10x for 2x, missed**"
+    assert "all 0.2 s (**10x for 2x, missed**)" in rows["quick"]["Notes"]
 
 
 def test_limits_end_a_side_and_its_children(rows, checkout):

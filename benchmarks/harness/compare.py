@@ -7,12 +7,13 @@ from benchmarks.harness.markdown import cell
 from benchmarks.harness.measure import CrashError, measure
 
 GROWTH = 1.2  # the goal: at most 12 times the time for 10 times the input
+LEAST_STAGE = 0.03  # of the whole time; shorter stages are not shown
 COLUMNS = ["Work", "Size", "hideflow", "Growth", "Against", "Theirs", "Ratio", "Notes"]
 
 
 class Comparer:
     def __init__(self, bench):
-        self.bench, self.earlier, self.failed = bench, {}, False
+        self.bench, self.earlier, self.measured, self.failed = bench, {}, {}, False
 
     def rows(self, comparison):
         ours, said, notes = self.attempt(comparison.ours)
@@ -22,6 +23,7 @@ class Comparer:
             notes.append("**missed: a limit**")
         elif ours:
             first["Growth"] = self.growth(comparison.name, comparison, ours.seconds(self.bench))
+            notes += self.stages(comparison, ours)
         if not ours or not comparison.against:
             yield row(first, notes)
         for name, side in comparison.against.items() if ours else ():
@@ -30,12 +32,17 @@ class Comparer:
             ratio = self.ratio(ours, theirs, comparison.goal)
             yield row(first | {"Against": name, "Theirs": said, "Ratio": ratio}, notes)
             first, notes = {}, []
-        for stage, seconds in ours.figures.get("stages", {}).items() if ours else ():
+
+    def stages(self, comparison, ours):
+        for stage, seconds in ours.figures.get("stages", {}).items():
             growth = self.growth((comparison.name, stage), comparison, seconds)
-            yield row({"Work": f"↳ {stage}", "hideflow": f"{cell(seconds)} s", "Growth": growth})
+            if seconds >= LEAST_STAGE * ours.wall:
+                yield f"{stage} {cell(seconds)} s" + f" ({growth})" * bool(growth)
 
     def attempt(self, side):
         """The measurement if there is one, its cell, and notes."""
+        if side in self.measured:
+            return *self.measured[side], []
         try:
             found = measure(side, self.bench)
         except MissingError as missing:
@@ -47,6 +54,7 @@ class Comparer:
         said = f"{cell(found.wall)} s, {cell(found.cpu)} s CPU, {found.peak / 1e6:,.0f} MB"
         figures = ", ".join(f"{k} {cell(v)}" for k, v in found.figures.items() if k != "stages")
         said = f"{found.stopped} at {said}" if found.stopped else said
+        self.measured[side] = found, said
         return found, said, [figures] if figures else []
 
     def ratio(self, ours, theirs, goal):
@@ -69,7 +77,7 @@ class Comparer:
 
 
 def times(ratio):
-    return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.2g}x"
+    return f"{ratio:,.0f}x" if ratio >= 10 else f"{float(f'{ratio:.2g}'):g}x"
 
 
 def row(cells, notes=()):

@@ -1,0 +1,50 @@
+"""`hideflow run` as a side of a comparison, and the least that any release costs."""
+
+import json
+import re
+from collections import Counter
+
+from benchmarks.harness import HIDEFLOW, Call, Command
+
+KEY = bytes(range(32))  # so that every run draws alike, and its audit ends alike
+SHOWN_SECONDS = 0.1  # the resolution of the stage times that the command prints
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return f"{{{', '.join(assignments(value))}}}"
+    return f"[{', '.join(map(toml, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+def assignments(settings):
+    return [f"{json.dumps(key)} = {toml(value)}" for key, value in settings.items()]
+
+
+def run(folder, policy, **limits):
+    """Writes the policy in the folder, which gets a workspace too."""
+    folder.mkdir(exist_ok=True)
+    (folder / "policy.toml").write_text("\n".join(assignments(policy)))
+    words = ["run", "policy.toml", "--json", "--workspace", "workspace"]
+    key = f"HIDEFLOW_NOISE_KEY={KEY.hex()}"
+    return Command("env", key, HIDEFLOW, *words, cwd=folder, figures=figures, **limits)
+
+
+def figures(stdout, stderr):
+    stages = Counter()
+    for stage, seconds in re.findall(r"^(\w[\w ]*?) +([\d.]+) s$", stderr, re.MULTILINE):
+        stages[stage] += max(float(seconds), SHOWN_SECONDS)
+    result = json.loads(stdout)
+    found = {key: result[key] for key in ("leakage", "distortion") if result.get(key) is not None}
+    return found | {"stages": stages}
+
+
+def copy(timed, source):
+    import duckdb
+
+    target = source.with_name("copy.csv")
+    timed(lambda: duckdb.read_csv(str(source)).write_csv(str(target)))
+    target.unlink()
+
+
+def copying(source):
+    return {"DuckDB copying the file": Call(copy, source)}
