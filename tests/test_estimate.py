@@ -1,11 +1,18 @@
-"""The steward's estimate of P(S|X), against tables whose true one is known."""
+"""The steward's estimate of P(S|X), against known ones, and its models against libraries'."""
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from scipy.special import expit
+import xgboost
+from scipy import sparse
+from scipy.special import expit, softmax
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
+from hideflow.estimate import trees
 from hideflow.estimate.conditional import estimate
+from hideflow.estimate.linear import RIDGE, logistic
+from hideflow.estimate.sample import FOLDS, Sample
 from hideflow.information import mutual_information
 from hideflow.policy.parsing import parse
 from hideflow.policy.protection import Protection
@@ -29,3 +36,40 @@ def test_a_secret_that_nothing_predicts_does_not_water_down_another():
 
     truth = mutual_information(np.column_stack([risks, 1 - risks]) / 3000)
     assert computed(["told", "untold"]) == pytest.approx(truth, rel=0.15)
+
+
+def interacting(labels):
+    """Sparse features of up to 20 values, of which three decide the label."""
+    random = np.random.default_rng(labels)
+    features = random.integers(-9, 11, (2000, 6)) * (random.random((2000, 6)) < 0.7)
+    score = features[:, 0] * features[:, 1] / 20 + (features[:, 2] == 0) + random.normal(size=2000)
+    return sparse.csr_array(features / 5), np.argsort(np.argsort(score)) * labels // 2000
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+def test_the_trees_are_xgboosts(labels, monkeypatch):
+    monkeypatch.setattr(trees, "MAX_CHECKS", 2)
+    (design, truth), rows = interacting(labels), np.arange(2000)
+    sample = Sample(design, rows, truth, rows % FOLDS)
+    ours = softmax(trees.boost(sample, np.zeros((FOLDS, 2000, labels)), 4)[0], axis=1)
+    settings = {"max_depth": 4, "eta": 0.2, "lambda": 10, "min_child_weight": 2, "nthread": 1}
+    settings |= {"objective": "multi:softprob", "num_class": labels} if labels > 2 else {}
+    settings = {"objective": "binary:logistic", "base_score": 0.5} | settings
+    taught = sample.folds != 0
+    model = xgboost.train(settings, xgboost.DMatrix(design[taught], truth[taught]), 8)
+    theirs = model.predict(xgboost.DMatrix(design)).reshape(2000, -1)
+    assert ours[taught, -1] == pytest.approx(theirs[taught, -1], abs=1e-4)
+    assert log_loss(truth[~taught], ours[~taught]) < 0.9 * np.log(labels)
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+def test_the_linear_model_is_scikit_learns(labels):
+    design, truth = interacting(labels)
+    features = np.column_stack([np.ones(2000), design.toarray(), design[:, [2]].toarray() == 0])
+    weights = logistic(
+        sparse.csr_array(features), np.eye(labels)[truth], np.zeros(labels), 0, 1e-12
+    )
+    # For two labels it has one logit, where hideflow has two of half the size.
+    model = LogisticRegression(C=(2 if labels == 2 else 1) / RIDGE, fit_intercept=False, tol=1e-8)
+    theirs = model.fit(features, truth).predict_proba(features)
+    assert softmax(features @ weights, axis=1) == pytest.approx(theirs, abs=2e-3)

@@ -12,6 +12,7 @@ from hideflow.attacks.registry import ATTACKERS, PROBES
 from hideflow.attacks.results import Audit
 from hideflow.attacks.scoring.certainty import Watch
 from hideflow.attacks.scoring.judging import judge
+from hideflow.compiled import one_blas_thread
 from hideflow.guarantee import Exhibit
 from hideflow.table.job import Job
 
@@ -33,8 +34,9 @@ def attack(sight: Sight, made: Iterable[Guess] | None = None) -> Audit:
 
 def guesses(sight: Sight) -> Iterator[Guess]:
     """One at a time, as each can be large. With no secret in the table, there is none."""
-    for attacker in ATTACKERS if sight.table.secrets else ():
-        yield from attacker.guesses(sight)
+    with one_blas_thread():
+        for attacker in ATTACKERS if sight.table.secrets else ():
+            yield from attacker.guesses(sight)
 
 
 def probe(job: Job, shown: pa.Table, audit: Audit) -> None:

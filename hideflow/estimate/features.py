@@ -31,11 +31,13 @@ def design_matrix(columns: list[Column], tuples: Ints, labels: Ints) -> SparseMa
 
     A code of -1, for a value that the table no longer has, gives no features.
     """
-    parts = [sparse.csr_array(np.ones((len(tuples), 1)))]
-    for column, codes in zip(columns, tuples.T, strict=True):
-        features = features_by_code(column, labels)
-        parts.append(sparse.vstack([features, features[:1] * 0], format="csr")[codes])
-    return sparse.hstack(parts, format="csr")
+    tables = [sparse.csr_array(np.ones((1, 1))), *(features_by_code(c, labels) for c in columns)]
+    codes = np.column_stack([np.zeros(len(tuples), np.int64), tuples])
+    known, firsts = codes >= 0, np.cumsum([0, *(table.shape[0] for table in tables)])
+    starts = np.append(0, np.cumsum(known.sum(axis=1)))
+    layout = np.ones(starts[-1]), (codes + firsts[:-1])[known], starts
+    indicators = sparse.csr_array(layout, (len(tuples), firsts[-1]))
+    return sparse.csr_array(indicators @ sparse.block_diag(tables, format="csr"))
 
 
 def features_by_code(column: Column, labels: Ints) -> SparseMatrix:
@@ -44,7 +46,8 @@ def features_by_code(column: Column, labels: Ints) -> SparseMatrix:
     scales = np.maximum(
         np.where(placed & ordered, ORDERED_SCALE, 1), _scale_of_rare(column, labels)
     )
-    indicators = sparse.csr_array(sparse.diags_array(scales))
+    places = np.arange(column.size + 1)
+    indicators = sparse.csr_array((scales, places[:-1], places))
     if not ordered:
         return indicators
     steps = step_features(column.positions, column.positions[column.codes], MAX_STEPS)

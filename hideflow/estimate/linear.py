@@ -34,12 +34,13 @@ def logistic(
     scale = 1 / np.sqrt(np.outer(variance, shares * (1 - shares)) + RIDGE)
     layout = features.indptr.astype(np.int64), features.indices.astype(np.uint32), features.data
     base, counts = np.ascontiguousarray(base, float), np.ascontiguousarray(counts, float)
+    log_loss = _log_loss_of_two if counts.shape[1] == 2 else _log_loss
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         weights = flat.reshape(scale.shape) * scale
         strain = weights - centre
         weights[0] -= mean @ weights
-        value, slope = _log_loss(*layout, weights, base, counts)
+        value, slope = log_loss(*layout, weights, base, counts)
         slope += RIDGE * strain - np.outer(mean, slope[0])
         return float(value + RIDGE * np.vdot(strain, strain) / 2), (slope * scale).ravel()
 
@@ -82,6 +83,34 @@ def _log_loss(
             feature, value = features[at], values[at]
             for k in range(labels):
                 slope[feature, k] += value * work[k]
+    return total, slope
+
+
+@kernel
+def _log_loss_of_two(
+    starts: Ints,
+    features: NDArray[np.uint32],
+    values: Floats,
+    weights: Floats,
+    base: Floats,
+    counts: Floats,
+) -> tuple[float, Floats]:
+    """The same for two labels, of whose logits only the difference counts."""
+    apart, total, slope = np.empty(len(weights)), 0.0, np.zeros(weights.shape)
+    for feature in range(len(weights)):
+        apart[feature] = weights[feature, 1] - weights[feature, 0]
+    for row in range(len(base)):
+        own, sizes = features[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
+        logit, seen = base[row, 1] - base[row, 0], counts[row, 0] + counts[row, 1]
+        for at in range(len(own)):
+            logit += sizes[at] * apart[own[at]]
+        odds = np.exp(-abs(logit))
+        total += seen * (np.log(1 + odds) + max(logit, 0)) - counts[row, 1] * logit
+        excess = seen * (1 if logit > 0 else odds) / (1 + odds) - counts[row, 1]
+        for at in range(len(own)):
+            slope[own[at], 1] += sizes[at] * excess
+    for feature in range(len(weights)):
+        slope[feature, 0] = -slope[feature, 1]
     return total, slope
 
 

@@ -24,19 +24,19 @@ class Sample:
     folds: Ints
 
     def counts(self, fold: int, *, inside: bool) -> Floats:
-        return np.asarray(self._tally[fold] if inside else self._total - self._tally[fold], float)
+        return np.asarray(self.tally[fold] if inside else self.total - self.tally[fold], float)
 
     def of_rows(self, rows: Ints) -> "Sample":
         return Sample(self.design, self.symbols[rows], self.labels[rows], self.folds[rows])
 
     def weighing(self, parts: list[Floats]) -> Calibration:
         """Of models' logits by fold, symbol and label, from the rows that each never saw."""
-        folds, symbols, labels = cells = np.nonzero(self._tally)
+        folds, symbols, labels = cells = np.nonzero(self.tally)
         held_out = [part[folds, symbols] for part in parts]
-        return calibrate(held_out, labels, self._tally[cells].astype(float))
+        return calibrate(held_out, labels, self.tally[cells].astype(float))
 
     @cached_property
-    def _tally(self) -> Indices:
+    def tally(self) -> Indices:
         """Rows by fold, symbol and label."""
         symbols, labels = self.design.shape[0], int(self.labels.max()) + 1
         places = self.folds * np.int64(symbols) + self.symbols
@@ -44,8 +44,8 @@ class Sample:
         return counts.astype(np.int32).reshape(FOLDS, symbols, labels)
 
     @cached_property
-    def _total(self) -> Indices:
-        return np.asarray(self._tally.sum(axis=0, dtype=np.int32))
+    def total(self) -> Indices:
+        return np.asarray(self.tally.sum(axis=0, dtype=np.int32))
 
     def held_out(self, by_fold: Floats) -> Floats:
         """For each row, what the model that never saw it says."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import xgboost
 
 from hideflow.arrays import Flags, Floats, Ints
 from hideflow.attacks.results import RARE_ROWS, Audit, Interval
@@ -76,9 +75,8 @@ def score_model(job: Job, shown: pa.Table, target: str) -> ModelScores:
         for fold in np.unique(folds[tested]):
             training = _at_most((folds != fold) & ~np.isnan(labels), lots, MOST_TRAINED)
             testing = tested & (folds == fold)
-            fitted = _fit(rows[training], labels[training], kinds, classes)
-            matrix = xgboost.DMatrix(features[0][testing], feature_types=kinds, nthread=1)
-            guesses[testing] = fitted.predict(matrix).reshape(testing.sum(), -1)
+            taught = rows[training], labels[training]
+            guesses[testing] = _predict(*taught, features[0][testing], kinds, classes)
         if not classes:
             return _explained(answers[0][tested], guesses[tested, 0], persons[tested])
         truth = answers[0][tested].astype(np.int64)
@@ -112,10 +110,16 @@ def _at_most(rows: Flags, lots: Floats, most: int) -> Flags:
     return np.asarray(rows & (spare <= np.partition(spare[rows], most)[most]))
 
 
-def _fit(rows: Floats, labels: Floats, kinds: list[str], classes: int) -> xgboost.Booster:
+def _predict(
+    rows: Floats, labels: Floats, tested: Floats, kinds: list[str], classes: int
+) -> Floats:
+    import xgboost  # slow to load, and most policies have no target
+
     objective = {"objective": "multi:softprob", "num_class": classes} if classes else {}
     matrix = xgboost.DMatrix(rows, labels, feature_types=kinds, nthread=1)
-    return xgboost.train(SETTINGS | objective | {"verbosity": 0}, matrix, ROUNDS)
+    fitted = xgboost.train(SETTINGS | objective | {"verbosity": 0}, matrix, ROUNDS)
+    guesses = fitted.predict(xgboost.DMatrix(tested, feature_types=kinds, nthread=1))
+    return np.asarray(guesses.reshape(len(tested), -1))
 
 
 def _explained(truth: Floats, guesses: Floats, persons: Ints) -> Interval:
