@@ -11,10 +11,10 @@ import pandas as pd
 
 from hideflow.mining.association import Thresholds, mine_rules
 from hideflow.rules.catalog import itemize
-from hideflow.rules.proposals import Layout
 from hideflow.rules.hiding import hide, largest_k
-from hideflow.rules.zone import Survey
+from hideflow.rules.proposals import Layout
 from hideflow.rules.task import Task
+from hideflow.rules.zone import Survey
 from hideflow.sources.baskets import read_lines
 
 # The file, s, c, and how many strong rules of up to three items to try.
