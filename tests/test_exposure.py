@@ -8,7 +8,7 @@ from scipy import sparse
 
 from hideflow import InputError, protect
 from hideflow.arrays import as_arrays, as_sparse
-from hideflow.attacks.certainty import Suspects, check
+from hideflow.attacks.scoring.certainty import Suspects, check
 from hideflow.gate import decide
 from hideflow.information import entropy, mutual_information
 from hideflow.mechanisms.mapping import MECHANISM

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +11,11 @@ from scipy import sparse
 from scipy.optimize import brentq
 
 from hideflow.arrays import Arrays, Ints, as_arrays, as_sparse
-from hideflow.attacks import outside
+from hideflow.attacks.audit import attack, guesses
 from hideflow.attacks.conformance import Draws, expected_counts, safe_mean
-from hideflow.attacks.evidence import Guess, Sight
+from hideflow.attacks.evidence import written
+from hideflow.attacks.evidence.sight import Sight
+from hideflow.attacks.interface import Guess
 from hideflow.attacks.results import Audit, Cost, Finding
 from hideflow.blind.channel import Channel
 from hideflow.blind.goal import Goal, Mapping, Solution
@@ -103,7 +106,8 @@ def attacked(
     """By the inference attackers, if the table has a secret and rows enough to learn it from."""
     if job.table.rows < MIN_ROWS:
         return Audit(cost=cost)
-    return outside.audit(job, shown, more=more).model_copy(update={"cost": cost})
+    sight = written.read(job, shown, cost)
+    return attack(sight, chain(guesses(sight), *(attacker(sight) for attacker in more)))
 
 
 def unrefuted(job: Job, audit: Audit, excess: Callable[[Finding], float]) -> Check:

@@ -5,7 +5,8 @@ import pyarrow as pa
 from scipy import sparse
 
 from hideflow.arrays import Arrays, Ints, SparseMatrix, as_arrays, as_sparse
-from hideflow.attacks import merged
+from hideflow.attacks.audit import attack
+from hideflow.attacks.evidence import merged
 from hideflow.attacks.results import Audit
 from hideflow.errors import BlockedError, InputError
 from hideflow.estimate.conditional import Estimate, estimate
@@ -87,7 +88,7 @@ class PrivacyFunnel(Mechanism):
             if not as_text(shown[name].filter(drawn)).equals(as_text(expected[name].filter(drawn))):
                 raise BlockedError(f"The file's sets in {name!r} are not those of the groups.")
         view = merged.read_view(job, shown)
-        found = merged.audit(job, view, as_sparse(plan))
+        found = attack(merged.read(job, view, as_sparse(plan)))
         found.checks.append(_check_information(job, view.symbols))
         found.exhibits.append(_exhibit(job, view))
         return found

@@ -5,9 +5,8 @@ import pyarrow as pa
 from scipy import sparse
 
 from hideflow.arrays import Arrays, Ints, SparseMatrix, as_arrays, as_sparse
-from hideflow.attacks import informed
-from hideflow.attacks.audit import ATTACKS, audit_with, gather
-from hideflow.attacks.certainty import Watch
+from hideflow.attacks.audit import attack
+from hideflow.attacks.evidence import mapped
 from hideflow.attacks.results import Audit
 from hideflow.curve import Curve
 from hideflow.estimate.conditional import Estimate, estimate
@@ -19,7 +18,6 @@ from hideflow.mechanisms.tradeoff import trade_off
 from hideflow.policy.budget import Aim
 from hideflow.policy.protection import Protection
 from hideflow.table.encoded import check_estimable, encode
-from hideflow.table.exposure import capped_values
 from hideflow.table.groups import regroup
 from hideflow.table.job import Job
 
@@ -41,12 +39,7 @@ class JointMapping(Mechanism):
         return Drawn(cells, table.symbols, outputs)
 
     def audit(self, job: Job, shown: pa.Table, plan: Arrays) -> Audit:
-        watch = Watch(job.table, capped_values(job.table, job.protection.mapping))
-        evidence = gather(job, shown, _with_moves(job, as_sparse(plan)), sampled=True)
-        found = audit_with(evidence, [*map(watch.over, ATTACKS), informed.attack])
-        found.checks += watch.checks()
-        found.exhibits += watch.exhibits()
-        return found
+        return attack(mapped.read(job, shown, _with_moves(job, as_sparse(plan))))
 
     def curve(self, job: Job, estimate: Arrays, *, quick: bool) -> Curve:
         return trade_off(job, Estimate(**estimate), quick=quick)

@@ -10,8 +10,9 @@ from scipy import sparse
 
 from hideflow.arrays import Arrays, Flags, Floats, Ints
 from hideflow.attacks import dependence
-from hideflow.attacks.evidence import Guess, Sight
-from hideflow.attacks.inspection import measure_cost, read_codes
+from hideflow.attacks.evidence.inspection import measure_cost, read_codes
+from hideflow.attacks.evidence.sight import Sight
+from hideflow.attacks.interface import Guess
 from hideflow.attacks.results import Audit, Finding
 from hideflow.blind.bounds import guessing_limit, information_limit
 from hideflow.blind.channel import Channel

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from hideflow.arrays import Arrays, Flags, Floats, Ints
 from hideflow.attacks.conformance import Draws, expected_counts
-from hideflow.attacks.inspection import measure_cost, read_codes
+from hideflow.attacks.evidence.inspection import measure_cost, read_codes
 from hideflow.attacks.results import Audit, Finding
 from hideflow.blind.channel import Channel
 from hideflow.blind.column import Domain
