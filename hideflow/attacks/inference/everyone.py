@@ -13,8 +13,8 @@ from hideflow.arrays import Ints
 from hideflow.attacks.evidence.learner import Learner
 from hideflow.attacks.evidence.mapped import Mapped, Whole
 from hideflow.attacks.evidence.view import View
+from hideflow.attacks.inference.pairs import with_pairs
 from hideflow.attacks.interface import Guess
-from hideflow.attacks.pairs import with_pairs
 from hideflow.estimate.sample import Sample
 from hideflow.solve.problem import deterministic
 from hideflow.table.tally import distinct_among

@@ -15,8 +15,8 @@ from hideflow.attacks.evidence.learner import Learner
 from hideflow.attacks.evidence.mapped import Mapped
 from hideflow.attacks.evidence.sight import Sight
 from hideflow.attacks.evidence.view import View
+from hideflow.attacks.inference.pairs import with_pairs
 from hideflow.attacks.interface import Guess
-from hideflow.attacks.pairs import with_pairs
 from hideflow.estimate.features import design_matrix, id_features, step_features
 from hideflow.estimate.sample import Sample
 from hideflow.solve.problem import deterministic

@@ -10,8 +10,8 @@ from hideflow.attacks.audit import attack
 from hideflow.attacks.evidence import written
 from hideflow.attacks.evidence.sight import Sight
 from hideflow.attacks.inference import codes, labelled
+from hideflow.attacks.inference.pairs import with_pairs
 from hideflow.attacks.interface import Guess
-from hideflow.attacks.pairs import with_pairs
 from hideflow.attacks.probes import reconstruction, recovery
 from hideflow.attacks.results import Audit, Cost, Finding, Reconstruction
 from hideflow.attacks.scoring.judging import judge

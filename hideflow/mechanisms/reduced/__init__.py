@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Arrays, Ints, as_sparse
-from hideflow.attacks import population
-from hideflow.attacks.audit import gather
-from hideflow.attacks.denoising import denoise
-from hideflow.attacks.evidence import Sight
-from hideflow.attacks.inspection import measure_cost, read_codes
-from hideflow.attacks.judging import judge
+from hideflow.attacks.audit import attack
+from hideflow.attacks.evidence import mapped
+from hideflow.attacks.evidence.inspection import read_codes
+from hideflow.attacks.evidence.numbers import denoise
+from hideflow.attacks.evidence.sight import Sight
+from hideflow.attacks.evidence.view import View
+from hideflow.attacks.inference import population
+from hideflow.attacks.inference.wide import WideAttack
 from hideflow.attacks.results import Audit
-from hideflow.attacks.view import View
-from hideflow.attacks.wide import WideAttack
 from hideflow.errors import BlockedError, InputError
 from hideflow.guarantee import Check
 from hideflow.mechanisms.draw import render
@@ -64,16 +64,18 @@ class ReducedMapping(Mechanism):
         table, choice = job.table, Choice(plan["mapped"], plan["links"])
         codes, true = read_codes(table, shown), table.tuples[table.symbols]
         _check_file(codes[job.past.drawn], true[job.past.drawn], choice)
-        sight = Sight(job, View(table.released, codes), View(table.released, true), None)
-        attack = WideAttack(sight, choice, plan["telling"], partial(draw_codes, job, plan))
-        guesses = [*attack.guesses()]
+        sight = Sight(job, View(table.released, codes), View(table.released, true))
+        wide = WideAttack(sight, choice, plan["telling"], partial(draw_codes, job, plan))
+        guesses = [*wide.guesses()]
         if "indptr" in plan:
-            evidence = gather(narrowed(job, choice.mapped), shown, as_sparse(plan))
+            evidence = mapped.read(
+                narrowed(job, choice.mapped), shown, as_sparse(plan), sampled=False
+            )
             guesses += [
                 replace(guess, attacker=f"{guess.attacker} (mapped columns)")
                 for guess in population.attack(evidence)
             ]
-        found = judge(guesses, table, job.past, measure_cost(table, codes))
+        found = attack(sight, guesses)
         if 0 < choice.mapped.sum() <= MAX_DENOISED:
             found.reconstruction = denoise(narrowed(job, choice.mapped).table, shown)[0]
         found.exhibits.append(exhibit(table, choice, found.cost))
@@ -81,7 +83,7 @@ class ReducedMapping(Mechanism):
         limits = [
             (f.released.share.high if budget else f.released.share.low) for f in found.findings
         ]
-        if budget is not None and max(limits) > budget and attack.remainder_tells:
+        if budget is not None and max(limits) > budget and wide.remainder_tells:
             reason = "Columns that were passed unchanged add to that."
             found.checks.append(
                 Check(name="remainder", verdict="inconclusive", reason=reason, tighten=PULL_IN)

@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from hideflow.arrays import Floats, Ints
-from hideflow.attacks.evidence import Guess, Sight
-from hideflow.attacks.labelled import context_of, of_the_same_person
-from hideflow.attacks.population import pooled
+from hideflow.attacks.evidence.sight import Sight
+from hideflow.attacks.inference.labelled import context_of, of_the_same_person
+from hideflow.attacks.inference.population import pooled
+from hideflow.attacks.interface import Guess
 from hideflow.wide.additive import Features, weighed
 from hideflow.wide.choice import Choice
 from hideflow.wide.crossed import telling_pairs, with_cells

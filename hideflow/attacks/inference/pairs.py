@@ -5,8 +5,8 @@ from scipy import sparse
 from scipy.special import softmax
 
 from hideflow.arrays import Floats, Ints
-from hideflow.attacks.evidence import Learner
-from hideflow.attacks.view import View
+from hideflow.attacks.evidence.learner import Learner
+from hideflow.attacks.evidence.view import View
 from hideflow.estimate.linear import logistic
 from hideflow.estimate.pairs import Splits
 from hideflow.estimate.sample import FOLDS
