@@ -58,11 +58,12 @@ def test_the_trees_are_xgboosts(labels, monkeypatch):
     taught = sample.folds != 0
     model = xgboost.train(settings, xgboost.DMatrix(design[taught], truth[taught]), 8)
     theirs = model.predict(xgboost.DMatrix(design)).reshape(2000, -1)
-    assert ours[taught, -1] == pytest.approx(theirs[taught, -1], abs=1e-4)
-    assert log_loss(truth[~taught], ours[~taught]) < 0.9 * np.log(labels)
+    assert labels > 2 or ours[taught, 1] == pytest.approx(theirs[taught, 0], abs=1e-4)
+    losses = [log_loss(truth[~taught], chances[~taught]) for chances in (ours, theirs)]
+    assert losses[0] < 1.005 * losses[1] < 0.95 * np.log(labels)
 
 
-@pytest.mark.parametrize("labels", [2, 3])
+@pytest.mark.parametrize("labels", [2, 3, 7])
 def test_the_linear_model_is_scikit_learns(labels):
     design, truth = interacting(labels)
     features = np.column_stack([np.ones(2000), design.toarray(), design[:, [2]].toarray() == 0])

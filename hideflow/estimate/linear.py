@@ -9,6 +9,7 @@ from hideflow.arrays import Floats, Ints, SparseMatrix
 from hideflow.compiled import kernel
 
 RIDGE = 3.0
+FEW_LABELS = 5  # too few for a loop over them to pay for its start
 
 
 def logistic(
@@ -34,7 +35,7 @@ def logistic(
     scale = 1 / np.sqrt(np.outer(variance, shares * (1 - shares)) + RIDGE)
     layout = features.indptr.astype(np.int64), features.indices.astype(np.uint32), features.data
     base, counts = np.ascontiguousarray(base, float), np.ascontiguousarray(counts, float)
-    log_loss = _log_loss_of_two if counts.shape[1] == 2 else _log_loss
+    log_loss = _log_loss_of_few if counts.shape[1] <= FEW_LABELS else _log_loss
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         weights = flat.reshape(scale.shape) * scale
@@ -70,15 +71,7 @@ def _log_loss(
             feature, value = features[at], values[at]
             for k in range(labels):
                 work[k] += value * weights[feature, k]
-        peak, mass, seen = work.max(), 0.0, 0.0
-        for k in range(labels):
-            total -= counts[row, k] * (work[k] - peak)
-            work[k] = np.exp(work[k] - peak)
-            mass += work[k]
-            seen += counts[row, k]
-        total += seen * np.log(mass)
-        for k in range(labels):
-            work[k] = work[k] * seen / mass - counts[row, k]
+        total += _loss_and_slope(work, counts, row)
         for at in range(starts[row], starts[row + 1]):
             feature, value = features[at], values[at]
             for k in range(labels):
@@ -87,7 +80,7 @@ def _log_loss(
 
 
 @kernel
-def _log_loss_of_two(
+def _log_loss_of_few(
     starts: Ints,
     features: NDArray[np.uint32],
     values: Floats,
@@ -95,23 +88,46 @@ def _log_loss_of_two(
     base: Floats,
     counts: Floats,
 ) -> tuple[float, Floats]:
-    """The same for two labels, of whose logits only the difference counts."""
-    apart, total, slope = np.empty(len(weights)), 0.0, np.zeros(weights.shape)
-    for feature in range(len(weights)):
-        apart[feature] = weights[feature, 1] - weights[feature, 0]
+    """The same, a label at a time. Logits are taken against the first label's, to save its turn."""
+    labels = weights.shape[1]
+    apart, slope = np.empty((labels, len(weights))), np.zeros((labels, len(weights)))
+    for k in range(labels):
+        for feature in range(len(weights)):
+            apart[k, feature] = weights[feature, k] - weights[feature, 0]
+    total, work = 0.0, np.empty(labels)
     for row in range(len(base)):
         own, sizes = features[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
-        logit, seen = base[row, 1] - base[row, 0], counts[row, 0] + counts[row, 1]
-        for at in range(len(own)):
-            logit += sizes[at] * apart[own[at]]
-        odds = np.exp(-abs(logit))
-        total += seen * (np.log(1 + odds) + max(logit, 0)) - counts[row, 1] * logit
-        excess = seen * (1 if logit > 0 else odds) / (1 + odds) - counts[row, 1]
-        for at in range(len(own)):
-            slope[own[at], 1] += sizes[at] * excess
-    for feature in range(len(weights)):
-        slope[feature, 0] = -slope[feature, 1]
-    return total, slope
+        work[0] = base[row, 0]
+        for k in range(1, labels):
+            logit = base[row, k]
+            for at in range(len(own)):
+                logit += sizes[at] * apart[k, own[at]]
+            work[k] = logit
+        total += _loss_and_slope(work, counts, row)
+        for k in range(1, labels):
+            excess = work[k]
+            for at in range(len(own)):
+                slope[k, own[at]] += sizes[at] * excess
+    for k in range(1, labels):
+        for feature in range(len(weights)):
+            slope[0, feature] -= slope[k, feature]
+    return total, slope.T
+
+
+@kernel
+def _loss_and_slope(logits: Floats, counts: Floats, row: int) -> float:
+    """One row's loss. Its slope takes the place of the logits."""
+    peak, loss, mass, seen = logits[0], 0.0, 0.0, 0.0
+    for k in range(1, len(logits)):
+        peak = max(peak, logits[k])
+    for k in range(len(logits)):
+        loss -= counts[row, k] * (logits[k] - peak)
+        logits[k] = np.exp(logits[k] - peak)
+        mass += logits[k]
+        seen += counts[row, k]
+    for k in range(len(logits)):
+        logits[k] = logits[k] * seen / mass - counts[row, k]
+    return float(loss + seen * np.log(mass))
 
 
 def plausible_error(design: SparseMatrix, totals: Floats, chances: Floats, seed: int) -> Floats:

@@ -8,7 +8,7 @@ from hideflow.arrays import Floats, Ints
 from hideflow.attacks.evidence.numbers import as_numbers_shown
 from hideflow.attacks.results import Interval
 from hideflow.compiled import kernel
-from hideflow.sources.coded import batches
+from hideflow.sources.coded import Indices, batches
 from hideflow.sources.values import text_codes
 from hideflow.table.column import Column
 from hideflow.table.encoded import Encoded
@@ -31,10 +31,10 @@ def linked(table: Encoded, shown: pa.Table, symbols: Ints) -> Interval:
     starts = np.cumsum([0, *(len(costs.first) for costs in columns)])
     places = np.column_stack([costs.of_symbols for costs in columns]) + starts[:-1]
     step = max(1, 2_000_000 // starts[-1])
-    hits = 0.0
+    hits, ends = 0.0, _ends_of_runs(places)
     for rows in batches(len(sought), step):
         costs = np.hstack([column.for_rows(rows) for column in columns])
-        hits += _chances_of_own(costs, places, sizes, symbols[sought[rows]]).sum()
+        hits += _chances_of_own(costs, places, ends, sizes, symbols[sought[rows]]).sum()
     share = hits / len(sought)
     if len(sought) == table.rows:
         return Interval(value=share, low=share, high=share)
@@ -75,19 +75,36 @@ class _Costs:
 
 
 @kernel
-def _chances_of_own(costs: Floats, places: Ints, sizes: Ints, own: Ints) -> Floats:
+def _ends_of_runs(places: Ints) -> Indices:
+    """By row and column, the next row that differs from it there or in an earlier column."""
+    ends = np.full(places.shape, len(places), np.int32)
+    for y in range(len(places) - 2, -1, -1):
+        same = True
+        for j in range(places.shape[1]):
+            same = same and places[y, j] == places[y + 1, j]
+            ends[y, j] = ends[y + 1, j] if same else y + 1
+    return ends
+
+
+@kernel
+def _chances_of_own(costs: Floats, places: Ints, ends: Indices, sizes: Ints, own: Ints) -> Floats:
+    """The rows are sorted, so once a few columns are too far, the run that shares them is too."""
     chances = np.zeros(len(own))
     for i in range(len(own)):
-        limit, ties = costs[i][places[own[i]]].sum(), 0
-        for y in range(len(places)):
-            total = 0.0
-            for place in places[y]:
-                total += costs[i, place]
+        limit, ties, y = 0.0, 0, 0
+        for place in places[own[i]]:
+            limit += costs[i, place]
+        while y < len(places):
+            total, following = 0.0, y + 1
+            for j in range(places.shape[1]):
+                total += costs[i, places[y, j]]
                 if total > limit + TIE:
+                    following = ends[y, j]
                     break
             if total < limit - TIE:
                 ties = 0
                 break
             ties += sizes[y] * (total <= limit + TIE)
+            y = following
         chances[i] = 1 / ties if ties else 0
     return chances
