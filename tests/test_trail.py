@@ -12,6 +12,7 @@ from datetime import timedelta
 from multiprocessing import get_context
 
 import pytest
+from commands import in_process
 
 from hideflow.cli import main
 from hideflow.errors import InputError
@@ -59,11 +60,7 @@ def trail(tmp_path, monkeypatch):
 
 @pytest.fixture
 def cli(capsys):
-    def call(*arguments, code=0):
-        assert main([*map(str, arguments), "--json"]) == code
-        return json.loads(capsys.readouterr().out)
-
-    return call
+    return in_process(capsys)
 
 
 def replace(file, old, new):
@@ -208,6 +205,44 @@ def test_snapshots_are_pruned_by_when_they_were_last_read(trail, cli, monkeypatc
     file_of(trail, "snapshot").unlink()
     assert "(snapshot, entry 7) is missing" in cli("verify", code=3)["problems"][0]
     cli("reproduce", "t-0002", code=3)
+
+
+def test_a_snapshot_that_an_erasure_rewrote_keeps_its_own_period(trail, cli, monkeypatch):
+    def in_days(days):
+        for module in (chain, upkeep):
+            monkeypatch.setattr(module, "now", lambda: now() + timedelta(days=days))
+
+    def snapshots():
+        return {file.read_bytes() for file in trail.workspace.store.folder.glob("*.snapshot")}
+
+    in_days(20)
+    publish(".hideflow", b"b")
+    store, old = trail.workspace.store, [trail.entry(n).artifact("snapshot") for n in (1, 2)]
+    for mark in ("1", "2"):
+        files = {name: store.put_bytes(f"{name}{mark}".encode(), ".snapshot") for name in "ab"}
+        new = [trail.artifact(name, store.path(ref)) for name, ref in files.items()]
+        with trail.writing():
+            trail.append(Entry(kind="erased", artifacts=new, removed=old))
+        old = new
+    for days, left in ((20, {b"a2", b"b2", b"c"}), (31, {b"b2"}), (51, set())):
+        in_days(days)
+        cli("prune", "--keep-days", 30)
+        assert snapshots() == left
+
+
+def test_entries_are_found_by_a_field_however_late_it_comes(trail):
+    with trail.writing():
+        trail.append(Entry(kind="erased", actor="a" * 5000))
+        trail.append(Entry(kind="pruned", reason='"kind":"erased"', details={"kind": "erased"}))
+    assert [entry.number for entry in trail.having("kind", "erased")] == [4]
+
+
+@pytest.mark.parametrize("fields", [{}, {"kind": ["of a new form"]}])
+def test_a_newer_trail_asks_for_an_upgrade(trail, cli, fields):
+    newer = trail.entry(3).model_dump(mode="json") | {"format": 2} | fields
+    trail.file(3).write_bytes(seal(json.dumps(newer).encode(), trail.signing_key()))
+    for command in ("log", "verify"):
+        assert "Upgrade hideflow" in cli(command, code=2)["error"]
 
 
 def test_any_kind_of_entry_may_remove_files(trail, cli):

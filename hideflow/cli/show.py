@@ -44,8 +44,8 @@ def main(options: Namespace) -> int:
 
 
 def _deliveries(trail: Trail, entry: Entry) -> list[Entry]:
-    naming = trail.mentioning(str(entry.release)) if entry.kind == "published" else []
-    return [e for e in naming if (e.kind, e.release) == ("delivered", entry.release)][::-1]
+    naming = trail.having("release", str(entry.release)) if entry.kind == "published" else []
+    return [e for e in naming if e.kind == "delivered"][::-1]
 
 
 def _indented(line: str) -> str:

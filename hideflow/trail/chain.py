@@ -10,15 +10,22 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import ValidationError
 
 from hideflow.errors import HideflowError, InputError
 from hideflow.progress import progress
 from hideflow.trail.checkpoint import Checkpoint, manifest_sha256, stamp
-from hideflow.trail.entry import FORMAT, Artifact, Entry, now
+from hideflow.trail.entry import FORMAT, Artifact, Entry, Outline, now
 from hideflow.workspace import Release, Workspace, durable
 from hideflow.workspace.releases import MANIFEST_FILE
-from hideflow.workspace.seal import public_key, seal, signer
+from hideflow.workspace.seal import is_signed, public_key, seal, signer
 from hideflow.workspace.store import file_sha256
+
+Form = TypeVar("Form", bound=Outline)
+_NAME = "{:08d}.json"
+_START_BYTES = 1024
 
 
 class Trail:
@@ -35,39 +42,53 @@ class Trail:
         return sorted(int(n[:-5]) for n in names if n.endswith(".json") and n[:-5].isdecimal())
 
     def file(self, number: int) -> Path:
-        return self.folder / f"{number:08d}.json"
+        return self.folder / _NAME.format(number)
+
+    def read(self, number: int, size: int = -1) -> bytes:
+        # Building a Path or a buffer costs more than the reading.
+        with open(f"{self.folder}/{_NAME.format(number)}", "rb", 0) as file:  # noqa: PTH123
+            return file.read(size)
 
     def sealed(self) -> Iterator[tuple[int, bytes]]:
-        return ((number, self.file(number).read_bytes()) for number in self.numbers())
+        return ((number, self.read(number)) for number in self.numbers())
 
     def entry(self, number: int) -> Entry:
-        sealed = self.file(number).read_bytes()
-        if signer(sealed) is None:
-            raise HideflowError(
-                f"Entry {number} of the trail is damaged. Restore {self.file(number)} from a "
-                "backup, then run `hideflow verify`."
-            )
-        return parse(sealed)
+        if entry := unsealed(self.read(number), Entry):
+            return entry
+        raise HideflowError(
+            f"Entry {number} of the trail is damaged. Restore {self.file(number)} from a backup, "
+            "then run `hideflow verify`."
+        )
 
     def head(self) -> Entry | None:
         return self.entry(numbers[-1]) if (numbers := self.numbers()) else None
 
     def checkpoint(self, number: int) -> Checkpoint:
-        return Checkpoint.of(number, self.file(number).read_bytes())
+        return Checkpoint.of(number, self.read(number))
 
-    def mentioning(self, text: str) -> Iterator[Entry]:
+    def mentioning(self, text: str, after: int = 0) -> Iterator[Entry]:
         """The entries that hold this JSON string, newest first."""
-        needle = json.dumps(text, ensure_ascii=False).encode()
+        needle = _quoted(text)
         for number in reversed(self.numbers()):
-            if needle in self.file(number).read_bytes():
+            if number > after and needle in self.read(number):
                 yield self.entry(number)
+
+    def having(self, field: Literal["kind", "release"], value: str) -> Iterator[Entry]:
+        """Newest first. These fields come early, so the start of an entry mostly tells."""
+        needle = b'"%s":%s' % (field.encode(), _quoted(value))
+        for number in reversed(self.numbers()):
+            start = self.read(number, _START_BYTES)
+            if needle in (start if b'"reason":' in start else self.read(number)):
+                entry = self.entry(number)
+                if getattr(entry, field) == value:
+                    yield entry
 
     def find(self, label: str) -> Entry:
         """The entry of this number, or the one that made this release or draft."""
         if label.isdecimal() and self.file(int(label)).exists():
             return self.entry(int(label))
-        for entry in self.mentioning(label):
-            if entry.kind in ("published", "draft") and entry.release == label:
+        for entry in self.having("release", label):
+            if entry.kind in ("published", "draft"):
                 return entry
         raise InputError(f"The trail has no entry or release {label!r}. See `hideflow log`.")
 
@@ -144,7 +165,7 @@ class Trail:
         if release := self.pending(entry):
             self._reveal(entry, release)
 
-    def pending(self, entry: Entry) -> Release | None:
+    def pending(self, entry: Outline) -> Release | None:
         """The release that this entry commits, while it has yet to appear."""
         if entry.kind != "published" or entry.name is None:
             return None
@@ -169,11 +190,20 @@ class Trail:
         release.reveal()
 
 
-def parse(sealed: bytes) -> Entry:
-    content = json.loads(sealed)
-    if content["format"] > FORMAT:
+def unsealed(sealed: bytes, form: type[Form]) -> Form | None:
+    """None if the key that it names did not sign it, or it is no entry."""
+    try:
+        entry = form.model_validate_json(sealed)
+        version = entry.format if is_signed(sealed, entry.key) else None
+    except ValidationError:
+        entry, version = None, signer(sealed) and json.loads(sealed).get("format")
+    if isinstance(version, int) and version > FORMAT:
         raise InputError("A newer hideflow wrote this trail. Upgrade hideflow to read it.")
-    return Entry.model_validate(content)
+    return entry if version else None
+
+
+def _quoted(text: str) -> bytes:
+    return json.dumps(text, ensure_ascii=False).encode(errors="replace")
 
 
 def digest(file: Path) -> str:

@@ -33,8 +33,8 @@ class Artifact(BaseModel):
     parents: list[str] = []
 
 
-class Entry(BaseModel):
-    """The trail fills in `number`, `previous`, `key` and `time` when it appends the entry."""
+class Outline(BaseModel):
+    """An entry without its bulk. Appending it fills in `number`, `previous`, `key` and `time`."""
 
     format: int = FORMAT
     number: int = 0
@@ -51,6 +51,9 @@ class Entry(BaseModel):
     reason: str | None = None
     artifacts: list[Artifact] = []
     removed: list[Artifact] = []  # files that this entry deletes
+
+
+class Entry(Outline):
     versions: dict[str, str] = {}
     details: dict[str, Any] = {}
 

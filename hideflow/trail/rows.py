@@ -9,7 +9,7 @@ from hideflow.workspace import Ref
 from hideflow.workspace.store import SNAPSHOT_SUFFIX
 
 _PREFIX = "rows of "
-_LABEL = re.compile(rf'"{_PREFIX}([\w-]+)"')
+_LABEL = re.compile(rb'"%s([^"\\]+)"' % _PREFIX.encode())
 
 
 def rows_label(name: str) -> str:
@@ -18,7 +18,7 @@ def rows_label(name: str) -> str:
 
 def accumulated(trail: Trail) -> dict[str, Artifact]:
     """For each policy that takes new rows, the only copy of them."""
-    names = {name for _, sealed in trail.sealed() for name in _LABEL.findall(sealed.decode())}
+    names = {name.decode() for _, sealed in trail.sealed() for name in _LABEL.findall(sealed)}
     latest = {name: _latest(trail, name) for name in names}
     return {name: rows for name, rows in latest.items() if rows and rows.name == rows_label(name)}
 

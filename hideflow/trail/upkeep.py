@@ -3,9 +3,11 @@
 import bisect
 import re
 from datetime import timedelta
+from itertools import product
+from pathlib import PurePath
 
 from hideflow.trail.chain import Trail
-from hideflow.trail.entry import Entry, now
+from hideflow.trail.entry import Artifact, Entry, now
 from hideflow.trail.rows import accumulated
 from hideflow.workspace.store import SNAPSHOT_SUFFIX
 
@@ -19,13 +21,8 @@ def prune(trail: Trail) -> Entry | None:
     stale = {file.name: file for file in trail.workspace.store.folder.glob(f"*{SNAPSHOT_SUFFIX}")}
     numbers, cutoff = trail.numbers(), now() - timedelta(days=days)
     recent = numbers[bisect.bisect(numbers, cutoff, key=lambda n: trail.entry(n).time) :]
-    for number in reversed(recent):
-        if not stale:
-            break
-        sealed = trail.file(number).read_bytes()
-        # Rewriting a snapshot must not start its period again.
-        for name in () if b'"kind":"erased"' in sealed else _SNAPSHOT.findall(sealed):
-            stale.pop(name.decode(), None)
+    for name in _in_use(trail, recent, set(stale)):
+        stale.pop(name, None)
     for rows in accumulated(trail).values() if stale else ():
         stale.pop(f"{rows.sha256}{SNAPSHOT_SUFFIX}", None)
     if not stale:
@@ -37,6 +34,30 @@ def prune(trail: Trail) -> Entry | None:
             file.unlink()
     reason = f"Snapshots are kept for {days} days after a run last read them."
     return trail.append(Entry(kind="pruned", reason=reason, removed=removed))
+
+
+def _in_use(trail: Trail, recent: list[int], stored: set[str]) -> set[str]:
+    """The snapshots that these entries read, and those that an erasure put in their place."""
+    read: set[str] = set()
+    erasures = []
+    for number in reversed(recent):
+        if stored <= read:
+            return read
+        if b'"kind":"erased"' in (sealed := trail.read(number)):
+            erasures.append(trail.entry(number))
+        else:
+            read.update(name.decode() for name in _SNAPSHOT.findall(sealed))
+    # Rewriting a snapshot neither ends its period nor starts it again.
+    for erasure in reversed(erasures):
+        old, new = _snapshots(erasure.removed), _snapshots(erasure.artifacts)
+        pairs = zip(old, new, strict=True) if len(old) == len(new) else product(old, new)
+        read.update([heir for replaced, heir in pairs if replaced in read])
+    return read
+
+
+def _snapshots(artifacts: list[Artifact]) -> list[str]:
+    names = (PurePath(artifact.path or "").name for artifact in artifacts)
+    return [name for name in names if name.endswith(SNAPSHOT_SUFFIX)]
 
 
 def set_retention(trail: Trail, days: int | None) -> Entry:

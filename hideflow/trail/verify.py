@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hideflow.errors import BlockedError, InputError
-from hideflow.trail.chain import Trail, digest, parse
+from hideflow.garbage import without_collection
+from hideflow.trail.chain import Trail, digest, unsealed
 from hideflow.trail.checkpoint import Checkpoint, heading, stamp
-from hideflow.trail.entry import FORMAT, Artifact, Entry
+from hideflow.trail.entry import FORMAT, Artifact, Outline
 from hideflow.workspace import durable
 from hideflow.workspace.releases import MANIFEST_FILE
 from hideflow.workspace.seal import signer
@@ -28,9 +29,10 @@ class Verdict:
 class _Chain:
     """What a sequence of sealed entries shows by itself."""
 
+    @without_collection()
     def __init__(self, sealed_entries: Iterable[tuple[int, bytes]]) -> None:
         self.verdict = Verdict()
-        self.entries: list[Entry] = []
+        self.entries: list[Outline] = []
         self.checkpoints: dict[int, Checkpoint] = {}
         self.last = 0
         for number, sealed in sealed_entries:
@@ -62,15 +64,11 @@ class _Chain:
                 self.fail(f"Entry {held.number} does not match {holder}: the trail was rewritten.")
 
     def _add(self, number: int, sealed: bytes) -> None:
-        if signer(sealed) is None:
-            self.fail(f"Entry {number} was edited: its signature does not match.")
-            return
-        try:
-            entry = parse(sealed)
-        except InputError:
-            raise
-        except (ValueError, LookupError, TypeError):
-            self.fail(f"Entry {number} is signed, but is not an entry.")
+        if (entry := unsealed(sealed, Outline)) is None:
+            edited = "was edited: its signature does not match"
+            self.fail(
+                f"Entry {number} {'is signed, but is not an entry' if signer(sealed) else edited}."
+            )
             return
         if entry.number != number:
             self.fail(f"Entry {entry.number} was moved: it is in the place of entry {number}.")
@@ -101,8 +99,8 @@ def _entries(count: int) -> str:
 
 
 def _check_artifacts(trail: Trail, chain: _Chain) -> int:
-    kept: dict[tuple[str, str], tuple[Entry, Artifact]] = {}
-    removals: dict[tuple[str, str], Entry] = {}
+    kept: dict[tuple[str, str], tuple[Outline, Artifact]] = {}
+    removals: dict[tuple[str, str], Outline] = {}
     for entry in chain.entries:
         removals |= {(a.path, a.sha256): entry for a in entry.removed if a.path}
         for artifact in entry.artifacts:

@@ -6,7 +6,7 @@ import re
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-_SEALED = re.compile(rb'\{"signature":"([0-9a-f]{128})",(.*)', re.DOTALL)
+_SIGNATURE = re.compile(rb'\{"signature":"([0-9a-f]{128})",')
 
 
 def public_key(secret: bytes) -> str:
@@ -20,14 +20,22 @@ def seal(document: bytes, secret: bytes) -> bytes:
     return b'{"signature":"%s",%s' % (signature.hex().encode(), rest)
 
 
+def is_signed(sealed: bytes, key: str) -> bool:
+    """Whether this public key signed these very bytes."""
+    if not (signed := _SIGNATURE.match(sealed)):
+        return False
+    try:
+        public = Ed25519PublicKey.from_public_bytes(bytes.fromhex(key))
+        public.verify(bytes.fromhex(signed[1].decode()), sealed[signed.end() :])
+    except (InvalidSignature, ValueError):
+        return False
+    return True
+
+
 def signer(sealed: bytes) -> str | None:
-    """The public key that signed these very bytes, if one did."""
-    if not (parts := _SEALED.fullmatch(sealed)):
-        return None
+    """The public key that the object names, if it signed these very bytes."""
     try:
         key: str = json.loads(sealed)["key"]
-        signature = bytes.fromhex(parts[1].decode())
-        Ed25519PublicKey.from_public_bytes(bytes.fromhex(key)).verify(signature, parts[2])
-    except (InvalidSignature, ValueError, LookupError, TypeError):
+        return key if is_signed(sealed, key) else None
+    except (ValueError, LookupError, TypeError):
         return None
-    return key
