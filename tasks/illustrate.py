@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from hideflow.attacks.groups import Exposed
+from hideflow.attacks.results import Exposed
 from hideflow.curve import Curve
 from hideflow.errors import HideflowError
 from hideflow.ledger.terms import with_edges

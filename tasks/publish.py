@@ -45,7 +45,7 @@ class Account(BaseModel):
 def describe(status: Status, record: Record, folder: Path, **locations: object) -> RunResult:
     found = figures(record.result.model_dump()) if record.result else {}
     outline = {"status": status, "report": folder / REPORT_FILE, "rows": record.rows}
-    words = {"reason": record.obstacle, "summary": record.summary()}
+    words = {"reason": record.obstacle, "summary": record.summary(), "brief": record.brief()}
     return RunResult.model_validate(outline | found | words | locations)
 
 

@@ -16,6 +16,7 @@ def record_end(run: Run, result: RunResult, record: Record | None) -> Entry:
     if record is not None:
         details |= {"summary": result.summary, "validation": record.validation.model_dump()}
         details |= {"intake": record.intake.model_dump()}
+        details |= {"brief": result.brief} if result.status == "draft" else {}  # for `approve`
         details |= record.result.model_dump(mode="json") if record.result else {}
     run.entry.details |= json.loads(without_limits(json.dumps(details)))
     if result.status == "published" and result.release:

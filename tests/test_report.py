@@ -10,9 +10,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pyarrow as pa
 import pytest
+from commands import in_process, run_policy
 from selenium import webdriver
 
-from hideflow.attacks import outside
+from hideflow.attacks.audit import attack
+from hideflow.attacks.evidence import written
 from hideflow.attacks.results import Audit
 from hideflow.census import census
 from hideflow.cli import main
@@ -77,8 +79,7 @@ def runs(worker, tmp_path_factory):
     results = {"folder": folder}
     for policy in (POLICY + "columns.age.checks.min = 20", POLICY):
         (folder / "policy.toml").write_text(policy)
-        print(folder, file=worker.stdin, flush=True)
-        result = json.loads(worker.stdout.readline())
+        result = run_policy(worker, folder)
         results[result["status"]] = Path(result["report"])
     return results
 
@@ -88,13 +89,7 @@ def hideflow(runs, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(runs["folder"], tmp_path / "project"))
     monkeypatch.delenv("HIDEFLOW_WORKSPACE", raising=False)
 
-    def hideflow(*arguments, code=0):
-        found = main([*map(str, arguments), "--json"])
-        answer = json.loads(capsys.readouterr().out)
-        assert found == code, answer
-        return answer
-
-    return hideflow
+    return in_process(capsys)
 
 
 @pytest.fixture
@@ -243,7 +238,7 @@ def test_another_tools_release_gets_a_page_with_or_without_secrets(browser, tmp_
         pa.table(frame), Protection(**settings, columns={"age": {"bins": 3}}), bytes(32)
     )
     shown = pa.table(frame.assign(age=np.where(frame.age < 40, "[17, 40)", "40+"), sex="*"))
-    audit = outside.audit(job, shown)
+    audit = attack(written.read(job, shown))
     page = tmp_path / "audit.html"
     page.write_text(audit_page("theirs.csv", audit, None, ["Matched by order."], job, shown))
     text = visit(browser, page)
@@ -285,7 +280,7 @@ def test_a_computed_leakage_that_an_attacker_beat_is_flagged(runs):
     for share in (1, 0):
         record.result.guarantee.secrets[0].share_with_margin = share
         page = run_page("draft", "c", record, policy, Entry(kind="draft"), Extras())
-        for text in (page, " ".join(record.summary())):
+        for text in (page, " ".join(record.summary()), " ".join(record.brief())):
             assert ("rely on the measured figures" in text) == (share == 0)
 
 
@@ -295,6 +290,24 @@ def test_a_summary_disowns_the_claims_of_a_failed_audit(runs):
         decisions = record.result.decisions
         decisions[-1] = decisions[-1].model_copy(update={"verdict": verdict})
         assert " ".join(record.summary()).count("The audit did not pass") == times
+
+
+def test_the_terminal_gets_each_basis_and_the_limits_in_half_the_words(runs, hideflow, capsys):
+    record = record_of(runs["draft"])
+    result, brief = record.result, "\n".join(record.brief())
+    learned = max(f.released.share.value for f in result.audit.strangers(SECRET))
+    assert f"{percent(learned)} of the secret learned" in brief and "(measured)" in brief
+    assert f"Expected leakage: {percent(result.guarantee.leakage)}" in brief
+    assert "(computed)" in brief and result.guarantee.limits in brief
+    assert not re.search(r"\b(bits|AUC|Fano)\b", brief)
+    assert len(brief) < len("\n".join(record.summary())) / 2
+
+    assert main(["approve", "c-draft2", "--reason", "Agreed"]) == 0
+    assert " ".join(brief.split()) in " ".join(capsys.readouterr().out.split())
+
+    result.decisions[-1] = result.decisions[-1].model_copy(update={"verdict": "fail"})
+    failed = "\n".join(record.brief())
+    assert "The audit failed" in failed and "(computed)" not in failed
 
 
 def test_a_plot_is_an_svg_with_each_point_in_its_place(tmp_path):

@@ -27,10 +27,9 @@ def close(
         print(result.model_dump_json())
     else:
         print("", HEADINGS[result.status].format(id=result.id, rows=result.rows), "", sep="\n")
-        print_wrapped([*result.summary, ""])
+        print_wrapped([*result.brief, ""])
         paths = {
             "Draft" if result.status == "draft" else "Release": result.release,
-            "Manifest": result.manifest,
             "Report": result.report,
         }
         for name, path in paths.items():

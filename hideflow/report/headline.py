@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from hideflow.attacks.results import Audit, Cost, Prior
-from hideflow.attacks.scores import Score
+from hideflow.attacks.results import Audit, Cost, Prior, Score
 from hideflow.guarantee import Guarantee
 from hideflow.policy.protection import BASKET_COLUMN
 from hideflow.report.markup import percent
@@ -67,13 +66,17 @@ def opening(audit: Audit, guarantee: Guarantee | None, file: str = "this release
         told.append("No attacker was tested against a private column.")
         return f"{told[0]} In {file}, {cost}."
     file = "a trial release of the reference sample" if was_rehearsed(audit) else file
-    subject = f"{'the bin of ' * worst.prior.binned}{worst.prior.secret!r}"
     return (
-        f"An attacker could tell {subject}{', the most exposed,' * (len(audit.priors) > 1)} for "
+        f"An attacker could tell {subject(worst, audit)} for "
         f"{percent(worst.before.accuracy)} of rows from the original, and for "
         f"{percent(worst.after.accuracy)} from {file}, against {percent(worst.prior.accuracy)} by "
         f"guessing; {cost}."
     )
+
+
+def subject(worst: Standing, audit: Audit) -> str:
+    name = f"{'the bin of ' * worst.prior.binned}{worst.prior.secret!r}"
+    return f"{name}{', the most exposed,' * (len(audit.priors) > 1)}"
 
 
 def traceability(audit: Audit) -> str:

@@ -12,6 +12,11 @@ def render(template: str, **content: object) -> str:
     return _templates().get_template(template).render(content)
 
 
+def load_templates() -> None:
+    for name in _templates().list_templates():
+        _templates().get_template(name)
+
+
 def percent(share: float, digits: int = 1) -> str:
     """Never 0% for some, nor 100% for not all."""
     if not math.isfinite(share):
@@ -50,6 +55,7 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # each is compiled for one use
     )
     templates.filters |= {"percent": percent, "along": along, "ticks": ticks}
     templates.filters |= {"commas": "{:,}".format, "clip": clip}

@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 from pydantic import BaseModel
 
-from hideflow.attacks.groups import LEAST_PEOPLE, ODDS_FACTOR
-from hideflow.attacks.results import Audit
+from hideflow.attacks.results import LEAST_PEOPLE, ODDS_FACTOR, Audit
 from hideflow.curve import Curve, Point
 from hideflow.gate import Decision
 from hideflow.guarantee import Guarantee

@@ -11,6 +11,7 @@ from hideflow.guarantee import Guarantee
 from hideflow.ledger.intake import Intake
 from hideflow.mechanisms.regime import Regime
 from hideflow.policy.budget import Budget
+from hideflow.report.brief import brief
 from hideflow.report.summary import summarize
 from hideflow.validation import Validation
 
@@ -41,12 +42,22 @@ class Record(BaseModel):
     obstacle: str | None = None  # why it may not be published
 
     def summary(self) -> list[str]:
+        """Every figure, for the trail and for `--json`."""
+        result = self.result
+        return self._around(result and summarize(result.guarantee, result.audit, result.decisions))
+
+    def brief(self) -> list[str]:
+        """What a terminal shows."""
+        if (result := self.result) is None:
+            return self._around(None)
+        return self._around(brief(result.guarantee, result.audit, result.decisions[-1]))
+
+    def _around(self, figures: list[str] | None) -> list[str]:
         result, lines = self.result, [*self.intake.describe(), *self.notes]
-        if result is not None:
-            if regime := result.regime:
-                lines.append(f"Regime: {regime.name}. {regime.reason}")
-            lines += [""] * bool(lines)
-            lines += summarize(result.guarantee, result.audit, result.decisions)
+        if result and (regime := result.regime):
+            lines.append(f"Regime: {regime.name}. {regime.reason}")
+        if figures:
+            lines = [*lines, "", *figures] if lines else figures
         told = result.decisions[-1].reason if result else ""
         if untold := (self.obstacle or "").removeprefix(told).strip():
             lines = [*lines, "", untold] if lines else [untold]

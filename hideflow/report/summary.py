@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hideflow.attacks.results import RARE_ROWS, Audit, Cost, Finding
+from hideflow.attacks.results import RARE_ROWS, Audit, Cost, Finding, Prior
 from hideflow.gate import Decision
 from hideflow.guarantee import Guarantee
 from hideflow.report.headline import (
@@ -26,7 +26,7 @@ def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> 
     )
     return [
         *_secrets(audit),
-        *_cost(audit, passed),
+        *cost_lines(audit, passed),
         *[NOT_MET] * (not passed and bool(guarantee.secrets or guarantee.claims)),
         *([leakage_line(guarantee)] if guarantee.secrets else []),
         *filter(None, [refutation(guarantee, audit)]),
@@ -41,7 +41,7 @@ def summarize(guarantee: Guarantee, audit: Audit, decisions: list[Decision]) -> 
 def summarize_audit(audit: Audit, decision: Decision | None) -> list[str]:
     """Of a release that comes with no guarantee."""
     verdict = [f"Audit: {decision.verdict}. {decision.reason}"] if decision else []
-    details = [*_secrets(audit), *_cost(audit, passed=False), *_other_attacks(audit)]
+    details = [*_secrets(audit), *cost_lines(audit, passed=False), *_other_attacks(audit)]
     return [*details, *verdict, *_in_short(audit, decision, None)]
 
 
@@ -92,12 +92,15 @@ def _secret(standing: Standing, audit: Audit) -> list[str]:
     ]
     lines += _informed([finding for finding in audit.findings if finding.secret == prior.secret])
     if prior.rare_values:
-        lines.append(
-            f"  {prior.rare_values} of its {prior.values} values ({prior.rare_rows} rows in all) "
-            f"have under {RARE_ROWS} rows each, too rare to assess: "
-            "the audit cannot vouch for them."
-        )
+        lines.append(f"  {rare_values(prior)}")
     return lines
+
+
+def rare_values(prior: Prior) -> str:
+    return (
+        f"{prior.rare_values} of its {prior.values} values ({prior.rare_rows} rows in all) have "
+        f"under {RARE_ROWS} rows each, too rare to assess: the audit cannot vouch for them."
+    )
 
 
 def _informed(findings: list[Finding]) -> Iterator[str]:
@@ -134,16 +137,19 @@ def _other_attacks(audit: Audit) -> list[str]:
             f"people (the original: {singling.original.isolated:.1%}), and the row nearest to a "
             f"person's true values is their own {singling.linked.value:.1%} of the time (measured)."
         )
-    if found := audit.reconstruction:
-        lines.append(
-            f"Recovering the numbers: the strongest attacker is left with an error of "
-            f"{found.error.value:.3f}, where 0 is an exact copy and 1 a guess of the mean "
-            "(measured)."
-        )
-    return lines
+    return [*lines, *filter(None, [recovery(audit)])]
 
 
-def _cost(audit: Audit, passed: bool) -> list[str]:
+def recovery(audit: Audit) -> str:
+    if (found := audit.reconstruction) is None:
+        return ""
+    return (
+        f"Recovering the numbers: the strongest attacker is left with an error of "
+        f"{found.error.value:.3f}, where 0 is an exact copy and 1 a guess of the mean (measured)."
+    )
+
+
+def cost_lines(audit: Audit, passed: bool, *, histograms: bool = True) -> list[str]:
     cost = audit.cost
     if cost.cells_changed == 0:
         signs = [f.unprotected.bits.low > 0 for f in audit.findings if not f.known]
@@ -155,7 +161,7 @@ def _cost(audit: Audit, passed: bool) -> list[str]:
     # Where cells only became sets or ranges, a histogram's shift just repeats their share.
     traded = any(column.changed > column.histogram_shift + 1e-9 for column in cost.columns)
     shift = max((column.histogram_shift for column in cost.columns), default=0)
-    moved = f" No histogram moved by more than {shift:.1%}." * traded
+    moved = f" No histogram moved by more than {shift:.1%}." * (traded and histograms)
     return [
         f"Cost: {cost.cells_changed:.1%} of the {units(cost)} changed, in {cost.rows_changed:.1%} "
         f"of the rows (distortion {cost.distortion:.4f}).{moved}",

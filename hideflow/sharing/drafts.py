@@ -65,6 +65,7 @@ def approve(trail: Trail, label: str, reason: str, by: str | None, waiver: str |
         report=release.steward_folder / REPORT_FILE,
         rows=draft.details["rows"],
         summary=summary,
+        brief=[*notes, "", *draft.details.get("brief", draft.details["summary"])],
         entry=entry.number,
     )
 
@@ -95,7 +96,7 @@ def reject(trail: Trail, label: str, reason: str, by: str | None) -> Entry:
 
 def decision_on(trail: Trail, draft: Entry) -> Entry | None:
     """The entry that approved or rejected this draft."""
-    for entry in trail.mentioning(str(draft.release)):
+    for entry in trail.mentioning(str(draft.release), after=draft.number):
         decision = entry.details.get("approval") or entry.details.get("rejection") or {}
         if decision.get("draft") == draft.release:
             return entry

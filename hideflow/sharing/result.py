@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 Status = Literal["published", "draft", "unchanged", "blocked"]
 
@@ -27,6 +27,7 @@ class RunResult(BaseModel):
     audit: Literal["pass", "fail", "inconclusive"] | None = None
     reason: str | None = None
     summary: list[str]
+    brief: list[str] = Field(exclude=True)  # what a terminal shows in its place
     next: list[str] = []  # what to type next
     entry: int | None = None
     cached: list[str] = []
