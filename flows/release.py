@@ -19,6 +19,7 @@ from hideflow.report.record import Record, Result
 from hideflow.sharing.drafts import draft_id
 from hideflow.sharing.origin import Origin
 from hideflow.sharing.result import RunResult
+from hideflow.sharing.whereabouts import remember
 from hideflow.tasks.announce import announce
 from hideflow.tasks.audit import audit
 from hideflow.tasks.estimate import estimate
@@ -54,6 +55,8 @@ def release_flow(policy_file: Path, workspace_folder: Path, draft: bool = False)
         policy = load_policy(policy_file)
         with chosen_cluster(run.workspace):
             result, record = _run(run, policy, policy_file, draft)
+        if result.status != "blocked":
+            remember(policy_file, policy.name, run.workspace.root)
         entry = record_end(run, result, record)
         with suppress(OSError):  # The run is done, and the next one prunes what this could not.
             prune(run.trail)

@@ -1,11 +1,11 @@
 """`hideflow demo`."""
 
-import os
 from argparse import Namespace
 from pathlib import Path
 
 from hideflow.census import census
 from hideflow.cli.run import run
+from hideflow.workspace.folder import DEFAULT, chosen
 
 FOLDER = Path("hideflow-demo")
 ROWS = 12_000
@@ -39,5 +39,5 @@ def main(options: Namespace) -> int:
     if not policy.exists():
         policy.write_text(POLICY)
     # By default the demo stays out of the workspace that real releases will use.
-    workspace = options.workspace or os.environ.get("HIDEFLOW_WORKSPACE") or FOLDER / ".hideflow"
+    workspace = chosen(options.workspace) or FOLDER / DEFAULT
     return run(policy, Path(workspace), draft=False, as_json=options.json)

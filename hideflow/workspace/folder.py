@@ -16,10 +16,16 @@ from hideflow.workspace.releases import Release, Releases
 from hideflow.workspace.settings import FORMAT, Settings
 from hideflow.workspace.store import Store
 
+DEFAULT = ".hideflow"
+
+
+def chosen(folder: Path | str | None) -> Path | str | None:
+    """The workspace that the user named, if any."""
+    return folder or os.environ.get("HIDEFLOW_WORKSPACE")
+
 
 def locate(folder: Path | str | None) -> Path:
-    chosen = folder or os.environ.get("HIDEFLOW_WORKSPACE") or ".hideflow"
-    return Path(chosen).expanduser().resolve()
+    return Path(chosen(folder) or DEFAULT).expanduser().resolve()
 
 
 def exists(folder: Path | str | None) -> bool:

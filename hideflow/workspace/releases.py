@@ -64,6 +64,10 @@ class Releases:
         }
         return [self._release(number) for number in sorted(numbers)]
 
+    def has_draft(self) -> bool:
+        """One that was not rejected."""
+        return any(self._steward.glob("draft-*/draft.*"))
+
     def upcoming(self) -> Release:
         """The id and paths that the next release will have."""
         return self._release(max((release.number for release in self.published()), default=0) + 1)
