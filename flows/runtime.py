@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hideflow.errors import HideflowError
+from hideflow.garbage import without_collection
 from hideflow.workspace import Workspace, durable
 
 STARTUP_SECONDS = 180
@@ -88,6 +89,10 @@ class Runtime:
             raise HideflowError(f"{problem} {fix}") from None
 
 
+def given_server() -> str | None:
+    return os.environ.get("HIDEFLOW_PREFECT_API_URL")
+
+
 def service_home(workspace: Workspace) -> Path:
     """Apart from the home of single runs, whose servers come and go while the service is up."""
     return workspace.root / "service"
@@ -100,7 +105,7 @@ def prefect_runtime(workspace: Workspace, *, service: bool = False) -> Iterator[
     durable.write(home / "logging.yml", json.dumps(_SILENT_LOGGING).encode())
     with ExitStack() as stack:
         stack.enter_context(_private_environment(home))
-        if url := os.environ.get("HIDEFLOW_PREFECT_API_URL"):
+        if url := given_server():
             runtime = Runtime(url)
             for name in ("PREFECT_API_AUTH_STRING", "PREFECT_API_KEY"):
                 if credential := os.environ.get(f"HIDEFLOW_{name}"):
@@ -111,7 +116,7 @@ def prefect_runtime(workspace: Workspace, *, service: bool = False) -> Iterator[
         os.environ["PREFECT_API_URL"] = runtime.api_url
 
         # Prefect reads .env, prefect.toml and pyproject.toml from the working directory.
-        with chdir(home):
+        with chdir(home), without_collection(for_good=True):
             from prefect.context import SettingsContext
             from prefect.events.worker import EventsWorker
             from prefect.settings import Profile, Settings

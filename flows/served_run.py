@@ -1,6 +1,5 @@
 """The process of one served run. It stops when its input closes, however the service ends."""
 
-import logging
 import os
 import signal
 import sys
@@ -9,7 +8,8 @@ import time
 from contextlib import suppress
 from uuid import UUID
 
-from hideflow.progress import progress
+from hideflow.flows.log import log_to_stderr
+from hideflow.garbage import without_collection
 
 GRACE_SECONDS = 15
 
@@ -17,16 +17,13 @@ GRACE_SECONDS = 15
 def main() -> None:
     has_begun = threading.Event()
     threading.Thread(target=_stop_with_service, args=[has_begun], daemon=True).start()
-    from prefect.client.orchestration import get_client
-    from prefect.flow_engine import run_flow
+    with without_collection(for_good=True):
+        from prefect.client.orchestration import get_client
+        from prefect.flow_engine import run_flow
 
-    from hideflow.flows.unattended import served_flow
+        from hideflow.flows.unattended import served_flow
 
-    display = logging.StreamHandler()
-    display.setFormatter(logging.Formatter("    %(message)s"))
-    progress.addHandler(display)
-    progress.setLevel(logging.INFO)
-    progress.propagate = False
+    log_to_stderr("    %(message)s")
     with get_client(sync_client=True) as client:
         run = client.read_flow_run(UUID(sys.argv[1]))
     has_begun.set()

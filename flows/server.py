@@ -2,7 +2,6 @@
 
 import asyncio
 import fcntl
-import gc
 import os
 import select
 import socket
@@ -13,6 +12,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 import uvicorn
+
+from hideflow.garbage import without_collection
 
 SHUTDOWN_SECONDS = 15
 LOG_BYTES = 1_000_000
@@ -53,14 +54,11 @@ def _limit_log() -> None:
 
 
 def _create_app() -> object:
-    gc.disable()  # Start-up makes millions of objects and next to no garbage.
-    from prefect.server.api.server import create_app
+    with without_collection(for_good=True):
+        from prefect.server.api.server import create_app
 
-    _migrate(Path(os.environ["PREFECT_HOME"]))
-    app = create_app(ephemeral=sys.argv[2] != "service", final=True)
-    gc.freeze()
-    gc.enable()
-    return app
+        _migrate(Path(os.environ["PREFECT_HOME"]))
+        return create_app(ephemeral=sys.argv[2] != "service", final=True)
 
 
 def _migrate(home: Path) -> None:

@@ -10,6 +10,7 @@ from prefect.states import Completed, Failed
 
 from hideflow.errors import InputError
 from hideflow.flows import webhook
+from hideflow.garbage import without_collection
 from hideflow.policy.file import Policy, load_policy
 from hideflow.policy.serving import Ending
 
@@ -27,7 +28,8 @@ _ENDINGS: dict[str | None, Ending] = {
 def served_flow(policy_file: Path, workspace_folder: Path) -> State[Any]:
     """Release what a policy describes. Both paths are on the machine that does the run."""
     # The service imports this file too, and would hold the numerical libraries for years.
-    from hideflow.flows.release import release_flow
+    with without_collection():
+        from hideflow.flows.release import release_flow
 
     if not (policy_file.is_absolute() and workspace_folder.is_absolute()):
         # A worker runs in a temporary folder, where each run would get a new key and history.

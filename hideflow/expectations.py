@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.errors import HideflowError
+from hideflow.garbage import without_collection
 from hideflow.sources.database import may_repeat
 from hideflow.sources.labels import BATCH_ROWS, decode, rows_with
 
@@ -110,11 +111,18 @@ def _of_repeats(checker: "_Checker", demand: Demand) -> Tally:
     return tally
 
 
+def load_library() -> Any:
+    """It takes over a second, which a run served from the cache need not spend."""
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    with warnings.catch_warnings(action="ignore"), without_collection():
+        import great_expectations
+    return great_expectations
+
+
 class _Checker:
     def __init__(self) -> None:
-        os.environ["GX_ANALYTICS_ENABLED"] = "false"
+        gx = load_library()
         with warnings.catch_warnings(action="ignore"):
-            import great_expectations as gx
             from great_expectations.data_context.types.base import ProgressBarsConfig
 
             context = gx.get_context(mode="ephemeral")

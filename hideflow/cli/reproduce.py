@@ -6,6 +6,7 @@ from hideflow.cli.output import emit
 from hideflow.cli.progress import showing_progress
 from hideflow.errors import BlockedError, InputError
 from hideflow.flows.runtime import prefect_runtime
+from hideflow.garbage import without_collection
 from hideflow.trail.chain import Trail, digest
 from hideflow.trail.entry import Entry
 from hideflow.trail.versions import changes_since
@@ -24,7 +25,8 @@ def main(options: Namespace) -> int:
         return 0
 
     with showing_progress(), prefect_runtime(Workspace(options.workspace)) as runtime:
-        from hideflow.flows.reproduce import reproduce_flow
+        with without_collection(for_good=True):
+            from hideflow.flows.reproduce import reproduce_flow
 
         runtime.wait_until_ready()
         rebuilt = reproduce_flow(trail.workspace.root, entry.number).sha256

@@ -1,6 +1,7 @@
 """`hideflow run`."""
 
 import shutil
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,10 +10,13 @@ from pathlib import Path
 from hideflow.cli.closing import close
 from hideflow.cli.progress import showing_progress
 from hideflow.errors import HideflowError
-from hideflow.flows.runtime import prefect_runtime
+from hideflow.flows.runtime import given_server, prefect_runtime
+from hideflow.garbage import without_collection
 from hideflow.policy.file import load_policy
 from hideflow.policy.location import require_source
 from hideflow.progress import progress
+from hideflow.sharing.whereabouts import require_same_workspace
+from hideflow.tasks.validator import validating_apart
 from hideflow.trail.chain import Trail
 from hideflow.trail.run import record_false_start
 from hideflow.workspace import Workspace
@@ -32,16 +36,23 @@ def main(options: Namespace) -> int:
 def run(policy_file: Path, folder: Path | None, *, draft: bool, as_json: bool) -> int:
     with showing_progress(), ExitStack() as stack:
         try:
-            require_source(
-                load_policy(policy_file).source
-            )  # before a server is started for nothing
+            policy = load_policy(policy_file)  # before a server is started for nothing
+            require_source(policy.source)
+            require_same_workspace(policy_file, policy.name, folder)
             if not exists(folder):
                 progress.info(NEW_WORKSPACE, locate(folder))
             workspace = Workspace(folder)
             Trail(workspace).signing_key()
+            # Without a given server, the second core is busy starting one.
+            if given_server() and "great_expectations" not in sys.modules:
+                stack.enter_context(validating_apart())
             runtime = stack.enter_context(prefect_runtime(workspace))
-            from hideflow.flows.release import release_flow
+            with without_collection(for_good=True):
+                from hideflow.flows.release import release_flow
+                from hideflow.flows.warm_up import warm_up
 
+                if runtime.server:
+                    warm_up()
             runtime.wait_until_ready()
         except HideflowError as error:
             record_false_start(folder, policy_file, error)

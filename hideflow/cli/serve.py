@@ -1,7 +1,6 @@
 """`hideflow serve`."""
 
 import json
-import logging
 import os
 import signal
 from argparse import Namespace
@@ -10,18 +9,22 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from hideflow.errors import InputError
+from hideflow.flows.log import log_to_stderr
 from hideflow.flows.runtime import Runtime, prefect_runtime, service_home
 from hideflow.flows.webhook import webhook_url
 from hideflow.policy.file import Policy, load_policy
 from hideflow.policy.location import fixed_part, is_database, is_pattern, require_source
 from hideflow.progress import progress
+from hideflow.sharing.whereabouts import require_same_workspace
 from hideflow.workspace import Workspace, durable
 
 
 def main(options: Namespace) -> int:
     policies = _load(options.policies)
+    for file, policy in policies.items():
+        require_same_workspace(file, policy.name, options.workspace)
     workspace = Workspace(options.workspace)
-    _log_to_stderr()
+    log_to_stderr("%(asctime)s %(message)s")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
 
@@ -105,11 +108,3 @@ def _connection_file(workspace: Workspace, runtime: Runtime) -> Iterator[Path | 
         yield file if runtime.server else None
     finally:
         file.unlink(missing_ok=True)
-
-
-def _log_to_stderr() -> None:
-    display = logging.StreamHandler()
-    display.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    progress.addHandler(display)
-    progress.setLevel(logging.INFO)
-    progress.propagate = False
