@@ -1,16 +1,14 @@
-"""One release's whole life, through the installed command."""
+"""One release's whole life, through the command."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 import pyarrow.parquet as pq
+from commands import forking
 
 from hideflow.census import census
 
-HIDEFLOW = Path(sys.executable).with_name("hideflow")
 PLANTED = {"record": "planted-person", "occupation": "planted-job", "income": "planted-income"}
 POLICY = """
 name = "people"
@@ -35,11 +33,10 @@ def files_with_planted_values(folder):
     return [file for file in folder.rglob("*") if file.is_file() and b"planted-" in content(file)]
 
 
-def test_drafts_approval_delivery_next_month_erasure_and_verification(tmp_path):
+def test_drafts_approval_delivery_next_month_erasure_and_verification(tmp_path, worker):
     def hideflow(*arguments, code=0, folder=tmp_path):
-        command = [HIDEFLOW, *arguments, "--json"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-        assert done.returncode == code and "planted-" not in done.stdout + done.stderr
+        done = forking(worker)(folder, *arguments, "--json")
+        assert done.code == code and "planted-" not in done.stdout + done.stderr
         return json.loads(done.stdout)
 
     def draft(table, budget):
@@ -87,3 +84,4 @@ def test_drafts_approval_delivery_next_month_erasure_and_verification(tmp_path):
     hideflow("verify", "evidence.jsonl", *proof, folder=auditor)
     assert [file.name for file in auditor.iterdir()] == ["evidence.jsonl"]
     assert not files_with_planted_values(auditor)
+    assert not files_with_planted_values(forking(worker).prefect_home)

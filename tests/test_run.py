@@ -1,17 +1,26 @@
-"""`hideflow run` as a user meets it: real processes, and a real embedded server."""
+"""`hideflow run` as a user meets it: real processes, and real servers."""
 
 import hashlib
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
+from commands import Done, forking
 
 from hideflow.census import census
+from hideflow.errors import InputError
+from hideflow.policy.protection import Protection
+from hideflow.sources.stored import write_snapshot
+from hideflow.tasks.validator import validate_snapshot, validating_apart
 
 HIDEFLOW = Path(sys.executable).with_name("hideflow")
 FIRST = ["datasheet.html", "manifest.json", "people-0001.csv"]
@@ -50,11 +59,14 @@ def people(seed=0):
 
 
 class Steward:
-    def __init__(self, folder):
+    def __init__(self, folder, command):
+        self.command = command
         self.folder, self.workspace, self.printed = folder, folder / ".hideflow", ""
         (folder / "sitecustomize.py").write_text(WATCHER)
 
-    def run(self, *flags, table=None, name="people", budget="leakage = 0.1", extra=""):
+    def run(
+        self, *flags, table=None, name="people", budget="leakage = 0.1", extra="", watched=False
+    ):
         text = (
             table
             if isinstance(table, str)
@@ -64,19 +76,20 @@ class Steward:
         (self.folder / "policy.toml").write_text(
             POLICY.format(name=name, budget=budget, extra=extra)
         )
-        paths = os.pathsep.join([str(self.folder), str(Path(__file__).parents[1])])
-        watched = {"PYTHONPATH": paths, "SOCKET_LOG": str(self.folder / "sockets")}
-        done = subprocess.run(
-            [HIDEFLOW, "run", "policy.toml", "--json", *flags],
-            cwd=self.folder,
-            env=os.environ | watched,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
+        arguments = ["run", "policy.toml", "--json", *flags]
+        done = self.watched(arguments) if watched else self.command(self.folder, *arguments)
         self.printed += done.stdout + done.stderr
         assert "Traceback" not in done.stderr
-        return done.returncode, json.loads(done.stdout)
+        return done.code, json.loads(done.stdout)
+
+    def watched(self, arguments):
+        """The installed command, with the server that it starts."""
+        paths = os.pathsep.join([str(self.folder), str(Path(__file__).parents[1])])
+        environment = os.environ | {"PYTHONPATH": paths, "SOCKET_LOG": str(self.folder / "sockets")}
+        done = subprocess.run(
+            [HIDEFLOW, *arguments], cwd=self.folder, env=environment, capture_output=True, text=True
+        )
+        return Done(done.returncode, done.stdout, done.stderr)
 
     def releases(self):
         return sorted(path.name for path in self.workspace.glob("releases/*/*/*.*"))
@@ -85,18 +98,19 @@ class Steward:
         assert PLANTED not in self.printed
         files = [*self.workspace.glob("prefect/**/*"), *self.workspace.glob("cache/**/*")]
         files += [*self.workspace.rglob("*.json"), *self.workspace.rglob("datasheet.html")]
-        assert any(file.name == "prefect.db" for file in files)
+        files += self.command.prefect_home.iterdir()
+        assert sum(file.name == "prefect.db" for file in files) == 2
         assert not [f for f in files if f.is_file() and PLANTED.encode() in f.read_bytes()]
 
 
 @pytest.fixture(scope="module")
-def steward(tmp_path_factory):
-    return Steward(tmp_path_factory.mktemp("steward"))
+def steward(tmp_path_factory, worker):
+    return Steward(tmp_path_factory.mktemp("steward"), forking(worker))
 
 
 @pytest.fixture(scope="module")
 def first(steward):
-    code, result = steward.run()
+    code, result = steward.run(watched=True)
     assert (code, result["status"], result["id"]) == (0, "published", "people-0001")
     return result
 
@@ -182,6 +196,30 @@ def test_new_records_get_the_next_number(steward, first):
     code, result = steward.run(table=pd.concat([people(), people(1).assign(record=range(2000))]))
     assert (code, result["id"]) == (0, "people-0002")
 
+    # The server records tasks a little later, and in order. So this covers the faults above too.
+    last_task = """
+        SELECT 1 FROM task_run WHERE name LIKE 'publish%' AND state_type = 'COMPLETED'
+        AND flow_run_id = (SELECT id FROM flow_run ORDER BY created DESC LIMIT 1)
+    """
+    deadline = time.monotonic() + 60
+    with closing(sqlite3.connect(steward.command.prefect_home / "prefect.db")) as database:
+        while not database.execute(last_task).fetchall():
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+    steward.assert_nothing_told()
+
+
+def test_validation_in_another_process_gives_the_same_answers(tmp_path):
+    write_snapshot(pa.table({"s": ["a", "b"], "x": ["1", PLANTED]}), file := tmp_path / "t")
+    roles = {"private": ["s"], "public": ["x"], "budget": {"leakage": 0.1}}
+    narrow = Protection(**roles, columns={"x": {"domain": ["1"]}})
+    with validating_apart() as process:
+        apart = validate_snapshot(file, narrow)
+        assert process.returncode == 0
+    assert apart == validate_snapshot(file, narrow) and "row 2" in apart.message
+    with validating_apart(), pytest.raises(InputError, match="must hold numbers"):
+        validate_snapshot(file, Protection(**roles, columns={"x": {"type": "number"}}))
+
 
 def test_help_loads_nothing_heavy():
     code = "import sys, hideflow.cli; print(*sys.modules)"
@@ -189,11 +227,10 @@ def test_help_loads_nothing_heavy():
     assert not {"numpy", "pydantic", "prefect", "rich"} & set(loaded)
 
 
-def test_the_example_publishes_all_of_adult(shared_data, tmp_path):
+def test_the_example_publishes_all_of_adult(shared_data, tmp_path, worker):
     shutil.copy(Path(__file__).parents[1] / "examples" / "adult.toml", tmp_path)
     shutil.copy(shared_data / "adult" / "adult.csv", tmp_path)
-    command = [HIDEFLOW, "run", "adult.toml", "--json"]
-    result = json.loads(subprocess.check_output(command, cwd=tmp_path))
+    result = json.loads(forking(worker)(tmp_path, "run", "adult.toml", "--json").stdout)
     assert (result["status"], result["rows"]) == ("published", 30162)
     assert result["leakage_bits"] - result["lower_bound_bits"] <= 0.0005
     original, released = (

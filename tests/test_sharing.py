@@ -5,13 +5,14 @@ import shutil
 import subprocess
 import sys
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from commands import forking, in_process, run_policy
 
 from hideflow.census import census
-from hideflow.cli import main
 from hideflow.errors import InputError
 from hideflow.policy.file import load_policy
 from hideflow.trail.chain import Trail
@@ -47,17 +48,8 @@ def set_up(folder, table=PEOPLE):
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    command = [sys.executable, Path(__file__).with_name("months.py"), home]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, text=True, **pipes) as worker:
-
-        def run(folder):
-            print(folder, file=worker.stdin, flush=True)
-            return json.loads(worker.stdout.readline())
-
-        yield run
+def run(worker):
+    return partial(run_policy, worker)
 
 
 @pytest.fixture(scope="module")
@@ -85,9 +77,7 @@ def hideflow(capsys, monkeypatch, project):
     monkeypatch.delenv("HIDEFLOW_WORKSPACE", raising=False)
 
     def hideflow(*arguments, code=0):
-        found = main([*map(str, arguments), "--json"])
-        answer = json.loads(capsys.readouterr().out)
-        assert found == code, answer
+        answer = in_process(capsys)(*arguments, code=code)
         return answer.get("error", answer)
 
     return hideflow
@@ -137,7 +127,7 @@ def test_approval_publishes_the_drafts_bytes_and_later_runs_build_on_them(
     assert run(project)["status"] == "unchanged"
 
 
-def test_approval_needs_neither_prefect_nor_the_solver_and_can_be_reproduced(project):
+def test_approval_needs_neither_prefect_nor_the_solver_and_can_be_reproduced(project, worker):
     def python(*arguments):
         command = [sys.executable, "-X", "importtime", Path(sys.executable).with_name("hideflow")]
         options = ["--json", "--workspace", project / ".hideflow"]
@@ -148,7 +138,7 @@ def test_approval_needs_neither_prefect_nor_the_solver_and_can_be_reproduced(pro
     imported = {line.split()[-1] for line in approval.stderr.splitlines()}
     assert "hideflow.sharing.drafts" in imported
     assert not imported & {"prefect", "numpy", "hideflow.solve"}
-    assert json.loads(python("reproduce", "c-0001").stdout)["status"] == "reproduced"
+    assert forking(worker)(project, "reproduce", "c-0001").stdout.startswith("Reproduced")
 
 
 @pytest.mark.parametrize(
@@ -201,14 +191,14 @@ def test_rejection_deletes_every_copy_of_the_candidate(hideflow, trail):
     hideflow("verify")
 
 
-def test_only_a_waiver_publishes_an_inconclusive_audit(hideflow, project, run):
+def test_only_a_waiver_publishes_an_inconclusive_audit(hideflow, project, run, worker):
     assert "leave out --waive" in hideflow("approve", "c-draft1", *WHY, "--waive", "x", code=2)
     shutil.rmtree(project / ".hideflow")
     set_up(project, PEOPLE.assign(income=["high"] * 15 + ["low"] * 1485))
     edit(project / "policy.toml", "0.15", "1.0")
     edit(project / "policy.toml", "approval = true", "")
-    blocked = hideflow_process(project, "run", "policy.toml")
-    assert blocked.returncode == 3
+    blocked = forking(worker)(project, "run", "policy.toml")
+    assert blocked.code == 3
     assert "run policy.toml --draft" in blocked.stdout and "--waive" in blocked.stdout
 
     edit(project / "policy.toml", 'name = "c"', 'name = "c"\napproval = true')
@@ -220,11 +210,6 @@ def test_only_a_waiver_publishes_an_inconclusive_audit(hideflow, project, run):
     assert hideflow("show", "c-0001")["details"]["approval"]["waiver"] == "The income is public"
     manifest = Path(hideflow("export", "c-0001", "--recipient", "ministry")["manifest"]).read_text()
     assert json.loads(manifest)["audit"] == "inconclusive" and "income" not in manifest
-
-
-def hideflow_process(folder, *arguments):
-    command = [Path(sys.executable).with_name("hideflow"), *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
 def test_a_failed_audit_leaves_nothing_to_approve(hideflow, project, run, release):

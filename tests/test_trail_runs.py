@@ -1,9 +1,10 @@
-"""The trail of real runs, faults included. Each run is a process with its own Prefect server."""
+"""The trail of real runs, faults included. Each run is a process of its own."""
 
 import errno
 import json
 import re
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 import attr
 import duckdb
 import pytest
+from commands import forking
 from openlineage.client import event_v2, facet_v2
 from openlineage.client.serde import Serde
 
@@ -60,13 +62,18 @@ def finished(process, code=0):
     return json.loads(output)
 
 
-def cli(folder, *arguments, code=0, prefix=()):
-    with started(folder, *arguments, prefix=prefix) as process:
-        return finished(process, code)
+@pytest.fixture(scope="module")
+def cli(worker):
+    def cli(folder, *arguments, code=0, **options):
+        done = forking(worker)(folder, *arguments, "--json", "--workspace", "w", **options)
+        assert done.code == code, done
+        return done.stdout and json.loads(done.stdout)
+
+    return cli
 
 
-def kinds(folder, **options):
-    return [entry["kind"] for entry in cli(folder, "log", **options)["entries"]]
+def kinds(log):
+    return [entry["kind"] for entry in log["entries"]]
 
 
 def wait_for(process, stage):
@@ -74,14 +81,14 @@ def wait_for(process, stage):
 
 
 @pytest.fixture(scope="module")
-def used(tmp_path_factory):
+def used(tmp_path_factory, cli):
     """Two runs at once, then a blocked run, a failed one, and one with a bad policy."""
     folder = set_up(tmp_path_factory.mktemp("used"))
     with started(folder, "run", "p.toml") as first, started(folder, "run", "p.toml") as second:
         assert {finished(first)["status"], finished(second)["status"]} == {"published", "unchanged"}
     for old, new, code in (("max =", "min =", 3), ("income", "pay", 2), ("budget", "budge", 2)):
         (folder / "bad.toml").write_text(POLICY.replace(old, new))
-        cli(folder, "run", "bad.toml", code=code)
+        cli(folder, "run", "bad.toml", code=code, own_server=True)
     return folder
 
 
@@ -90,8 +97,8 @@ def copied(used, tmp_path):
     return shutil.copytree(used, tmp_path / "copy")
 
 
-def test_every_run_has_one_entry(used):
-    assert kinds(used) == ["published", "unchanged", "blocked", "failed", "failed"]
+def test_every_run_has_one_entry(used, cli):
+    assert kinds(cli(used, "log")) == ["published", "unchanged", "blocked", "failed", "failed"]
     assert cli(used, "verify")["status"] == "verified"
     cli(used, "verify", "w/releases/c/0001", "--public-key", cli(used, "key")["key"])
     entry = cli(used, "show", "c-0001")
@@ -105,7 +112,7 @@ def test_every_run_has_one_entry(used):
     assert "'pay'" in cli(used, "show", "4")["reason"]
 
 
-def test_a_bundle_holds_no_cell(used):
+def test_a_bundle_holds_no_cell(used, cli):
     key = cli(used, "evidence", "bundle.jsonl")["key"]
     cli(used, "verify", "bundle.jsonl", "--public-key", key)
     words = set(re.findall(r"\b(?<!\.)\w+", (used / "bundle.jsonl").read_text()))
@@ -113,22 +120,22 @@ def test_a_bundle_holds_no_cell(used):
     assert not words & {*PLANTED, "Zyx", *census(1500)["education"]}
 
 
-def test_the_documented_query_runs(used):
+def test_the_documented_query_runs(used, cli):
     manual = (Path(__file__).parents[1] / "docs" / "trail.md").read_text()
     query = re.search(r"```sql\n(.*?)```", manual, re.DOTALL)[1]
     [(release, leakage)] = duckdb.sql(query.replace(".hideflow", str(used / "w"))).fetchall()
     assert leakage == cli(used, "show", release)["details"]["guarantee"]["leakage"]
 
 
-def test_prefect_shows_each_summary(used):
+def test_prefect_shows_each_summary(used, cli):
     summaries = "SELECT data FROM artifact WHERE key = 'hideflow-c' ORDER BY created"
     with closing(sqlite3.connect(used / "w/prefect/prefect.db")) as database:
         found = [data for (data,) in database.execute(summaries)]
-    assert [re.search(r": (\w+)", text)[1] for text in found] == kinds(used)[:4]
+    assert [re.search(r": (\w+)", text)[1] for text in found] == kinds(cli(used, "log"))[:4]
     assert "Audit: pass" in found[0]
 
 
-def test_openlineages_own_client_writes_the_same_events(used):
+def test_openlineages_own_client_writes_the_same_events(used, cli):
     events = cli(used, "log", "--openlineage")["events"]
     endings = ["COMPLETE", "COMPLETE", "ABORT", "FAIL", "FAIL"]
     assert [event["eventType"] for event in events] == [x for e in endings for x in ("START", e)]
@@ -158,7 +165,7 @@ def test_openlineages_own_client_writes_the_same_events(used):
         assert theirs["schemaURL"] == event["schemaURL"]
 
 
-def test_reproduce_needs_only_the_workspace_and_says_what_differs(copied):
+def test_reproduce_needs_only_the_workspace_and_says_what_differs(copied, cli):
     for file in ("c.csv", "sex.csv", "p.toml"):
         (copied / file).unlink()
     assert cli(copied, "reproduce", "c-0001")["status"] == "reproduced"
@@ -173,15 +180,13 @@ def test_reproduce_needs_only_the_workspace_and_says_what_differs(copied):
     assert any(change.startswith("numpy was 1.0") for change in found["version_changes"])
 
 
-def test_runs_killed_at_each_stage_and_a_damaged_cache_give_one_release(used, tmp_path):
+def test_runs_killed_at_each_stage_and_a_damaged_cache_give_one_release(used, tmp_path, cli):
     folder = set_up(tmp_path)
     shutil.copytree(used / "w/keys", folder / "w/keys")
     shutil.copy(used / "w/hideflow-workspace.json", folder / "w")
     stages = ["ingest", "validate", "reconcile", "estimate", "solve", "release", "audit"]
     for stage in [*stages, "publish"]:
-        with started(folder, "run", "p.toml") as process:
-            wait_for(process, stage)
-            process.kill()
+        cli(folder, "run", "p.toml", kill_after=stage, code=-signal.SIGKILL)
         cli(folder, "verify")
         if stage == "audit":
             for index, file in enumerate([*folder.glob("w/store/*"), *folder.glob("w/cache/*")]):
@@ -190,7 +195,7 @@ def test_runs_killed_at_each_stage_and_a_damaged_cache_give_one_release(used, tm
                     file.write_bytes(b"damaged")
     final = cli(folder, "run", "p.toml")
     cli(folder, "verify")
-    entries = kinds(folder)
+    entries = kinds(cli(folder, "log"))
     assert (len(entries), entries.count("published")) == (len(stages) + 2, 1)
     same_key = used / "w/releases/c/0001/c-0001.csv"
     assert Path(final["release"]).read_bytes() == same_key.read_bytes()
@@ -207,6 +212,11 @@ def test_a_full_disk_publishes_nothing_and_the_next_run_completes(tmp_path):
         if not holder.stdout.readline():
             pytest.skip("mounting is not allowed here")
         inside = ["nsenter", "-t", str(holder.pid), "-U", "-m", "-w", "--preserve-credentials"]
+
+        def cli(*arguments):
+            with started(folder, *arguments, prefix=inside) as process:
+                return finished(process)
+
         filler = Path(f"/proc/{holder.pid}/root{folder}/w/filler")
         with started(folder, "run", "p.toml", prefix=inside) as process:
             wait_for(process, "ingest")
@@ -215,6 +225,6 @@ def test_a_full_disk_publishes_nothing_and_the_next_run_completes(tmp_path):
             assert "No space left" in finished(process, code=1)["error"]
         assert not (filler.parent / "releases").exists()
         filler.unlink()
-        cli(folder, "run", "p.toml", prefix=inside)
-        assert kinds(folder, prefix=inside) == ["failed", "published"]
-        cli(folder, "verify", prefix=inside)
+        cli("run", "p.toml")
+        assert kinds(cli("log")) == ["failed", "published"]
+        cli("verify")
