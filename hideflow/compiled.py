@@ -9,6 +9,9 @@ from itertools import islice
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 from threadpoolctl import ThreadpoolController
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -22,6 +25,23 @@ def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
     compiler = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
     return cast(Function, compiler(function))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_context: Any, table: Any, row: Any) -> Any:
+    """In a kernel, `prefetch(table, row)` starts loading the row's first and last cache lines."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        array = context.make_array(table)(context, builder, arguments[0])
+        stride = builder.extract_value(array.strides, 0)
+        start = builder.mul(stride, context.cast(builder, arguments[1], row, numba.intp))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in start, builder.add(start, builder.sub(stride, stride.type(1))):
+            address = cgutils.pointer_add(builder, array.data, offset, cgutils.voidptr_t)
+            builder.call(hint, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+
+    return numba.void(table, row), generate
 
 
 def workers() -> int:

@@ -1,6 +1,6 @@
 """OPT1 for large problems, in time linear in the tuples, and with no bound on the optimum.
 
-Each round, shards propose outputs for their inputs. A few sweeps over the whole table then move
+Each round, shards propose outputs for their inputs. A sweep over the whole table then moves
 mass among those, and each secret's β follows its leakage. So shards only limit where to look.
 """
 
@@ -10,24 +10,32 @@ import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
 
-from hideflow.arrays import Floats, Ints
+from hideflow.arrays import Floats
 from hideflow.compiled import one_blas_thread, spread
 from hideflow.information import NATS_PER_BIT, entropy
 from hideflow.progress import progress
 from hideflow.solve.certificate import certify
-from hideflow.solve.moves import EMPTY, LEAST_BELIEF, UNUSED, Bars, Pools, Slots, admit, sweep
-from hideflow.solve.problem import Distance, Problem
-from hideflow.solve.scan import Singles
-from hideflow.solve.shards import Shard, cut, propose
+from hideflow.solve.moves import (
+    MASS,
+    OFFSET,
+    SLOTS,
+    UNUSED,
+    Bars,
+    Slots,
+    admit,
+    settle,
+    sweep,
+)
+from hideflow.solve.problem import Problem
+from hideflow.solve.scan import Metric, Singles, metric_of
+from hideflow.solve.shards import PROPOSALS, Shard, cut, propose
 from hideflow.solve.solution import ZERO_SHARE, Goal, Solution
 
-SLOTS = 16
-SWEEPS = 2  # a round. More of them empty outputs too early, and an empty one rarely fills again.
-FIRST_ROUNDS, LATER_ROUNDS = 12, 3  # near the goal, before an answer is taken
-MAX_ROUNDS = 80
+FIRST_ROUNDS, LATER_ROUNDS = 22, 5  # near the goal, before an answer is taken
+MAX_ROUNDS = 140
 NEAR, CLOSE = 0.15, 0.015  # relative misses of the goal
 SPARE = 0.004  # the part of the goal by which to aim inside it
-GROWTH, DECAY = 1.17, 0.8  # the most that β moves in a sweep
+GROWTH, DECAY = 1.17, 0.8  # the most that β moves in a round
 HIGHEST_BETA = 2000.0  # changes of a column for a nat
 STIFFNESS = 2.0  # changes of a column that a bar costs more when it has doubled
 HISTOGRAM_SHIFT = 5e-4  # the mean over the columns, in total variation
@@ -39,8 +47,10 @@ class Descent:
         self._random = np.random.default_rng(0)
         # In sorted order, a sweep would tilt the histograms one way and then back.
         self._order = order = self._random.permutation(size)
-        self._distance = _among(problem.distance, order)
-        self._masses = size * problem.p_x[order]
+        distance = problem.distance
+        self._codes = np.column_stack([distance.input_blocks, distance.inputs]).astype("i4")[order]
+        self._by_column, self._metric = np.ascontiguousarray(self._codes.T), metric_of(distance)
+        self._masses = (size * problem.p_x[order]).astype(np.float32)
         self._chances = np.hstack([_singles(secret[order]) for secret in problem.secrets])
         self._sizes = [secret.shape[1] for secret in problem.secrets]
         self._own = np.column_stack([xlogy(s, s).sum(axis=1)[order] for s in problem.secrets])
@@ -48,23 +58,22 @@ class Descent:
         shape = (size, SLOTS)
         self._slots = Slots(
             np.repeat(np.arange(size, dtype=np.int32)[:, None], SLOTS, axis=1),
-            np.full(shape, UNUSED, np.float32),
-            np.zeros(shape),
-            np.full(shape, UNUSED, np.float32),
+            np.full(shape, UNUSED),
+            np.zeros(shape, np.float32),
+            np.full(shape, UNUSED),
         )
         self._slots.distances[:, 0], self._slots.flows[:, 0] = 0, self._masses
-        self._pools = Pools(
-            self._masses.copy(),
-            self._masses[:, None] * self._chances,
-            np.log(np.maximum(self._chances, np.float32(LEAST_BELIEF))),
-        )
-        bars = problem.categories[order].astype(np.int32)
+        self._ballast, self._beliefs = np.sqrt(self._masses), self._chances.copy()
+        held = (self._masses + self._ballast)[:, None]
+        self._pools = np.hstack([held, 0 * held, 0 * self._chances, held * self._chances])
+        settle(self._pools, self._ballast, self._beliefs)
+        bars = problem.categories.astype(np.int32)[order]
         self._bars_of = sparse.csr_array(
             (np.ones(bars.size), bars.ravel(), np.arange(size + 1) * bars.shape[1]),
             (size, int(bars.max(initial=-1)) + 1),
         )
-        self._histogram = self._masses @ self._bars_of
-        stiffness = STIFFNESS * self._unit / np.maximum(self._histogram, EMPTY)
+        self._histogram = self._pools[:, MASS] @ self._bars_of
+        stiffness = STIFFNESS * self._unit / np.maximum(self._masses @ self._bars_of, 1e-7)
         self._bars = Bars(bars, np.zeros(len(stiffness)), stiffness)
         nats = (problem.leakages(problem.nearest) - problem.floors) * NATS_PER_BIT
         self._beta = np.full(len(nats), 0.7 * self._unit / max(nats.sum(), 1e-3))
@@ -77,16 +86,15 @@ class Descent:
         with one_blas_thread():
             for round_number in range(1, MAX_ROUNDS + 1):
                 self._look_around()
-                for _ in range(SWEEPS):
-                    late = max(overtime, 0)
-                    shares, distortion, shift = self._sweep(1.15 ** min(late, 30))
-                    miss = self._steer(goal, shares, distortion, SPARE * (1 + late / 2))
-                    close = abs(miss) < CLOSE * 1.2**late and shift <= HISTOGRAM_SHIFT
-                    if overtime >= 0 and close and goal.is_met(problem, shares.max(), distortion):
-                        found = self._solution()
-                        share = (found.leakages / problem.entropies).max()
-                        if goal.is_met(problem, share, found.distortion):
-                            return found
+                late = max(overtime, 0)
+                shares, distortion, shift = self._sweep(1.15 ** min(late, 30))
+                miss = self._steer(goal, shares, distortion, SPARE * (1 + late / 2))
+                close = abs(miss) < CLOSE * 1.2**late and shift <= HISTOGRAM_SHIFT
+                if overtime >= 0 and close and goal.is_met(problem, shares.max(), distortion):
+                    found = self._solution()
+                    share = (found.leakages / problem.entropies).max()
+                    if goal.is_met(problem, share, found.distortion):
+                        return found
                 progress.debug("round %d, share %.4f", round_number, shares.max())
                 overtime += abs(miss) < NEAR or overtime >= 0 or round_number > MAX_ROUNDS / 2
         return None
@@ -112,45 +120,50 @@ class Descent:
         return float(np.log(ratio))
 
     def _look_around(self) -> None:
-        beta, own, offsets = self._terms()
-        pools, parts = self._pools, cut(self._distance, self._random)
+        (beta, own), (weights, tables, starts, widths) = self._terms(), self._metric
+        turn = self._random.permutation(len(weights))
+        metric = Metric(weights[turn], tables, starts[turn], widths[turn])
+        columns = np.append(0, 1 + turn)
+        parts = cut(self._by_column, columns, self._random)
         shards = (
             Shard(
-                _among(self._distance, part),
-                self._masses[part].astype(np.float32),
-                self._chances[part] * beta,
-                own[part].astype(np.float32),
-                np.maximum(pools.mass[part], 0).astype(np.float32),
-                pools.log_beliefs[part],
-                offsets[part],
+                metric,
+                self._codes.take(part, axis=0).take(columns, axis=1),
+                self._masses[part],
+                self._chances.take(part, axis=0) * beta,
+                own[part],
+                self._pools.take(part, axis=0),
             )
             for part in parts
         )
-        for part, found in zip(parts, spread(propose, shards), strict=True):
-            admit(self._slots, part, *found)
+        shape = (len(own), PROPOSALS)
+        outputs, distances = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        for part, (found, apart) in zip(parts, spread(propose, shards), strict=True):
+            outputs[part], distances[part] = part[found], apart
+        admit(self._slots, outputs, distances)
 
-    def _terms(self) -> tuple[Singles, Floats, Singles]:
-        beta = np.repeat(self._beta, self._sizes).astype(np.float32)
-        return beta, self._own @ self._beta, (self._bars_of @ self._bars.prices).astype(np.float32)
+    def _terms(self) -> tuple[Singles, Singles]:
+        beta = np.repeat(self._beta, self._sizes)
+        return beta.astype(np.float32), np.dot(self._own, self._beta).astype(np.float32)
 
     def _sweep(self, strictness: float) -> tuple[Floats, float, float]:
         """The shares, the distortion and the histograms' shift after one sweep."""
         slots, pools, size = self._slots, self._pools, len(self._masses)
         bars = self._bars._replace(stiffness=strictness * self._bars.stiffness)
-        beta, own, offsets = self._terms()
-        sweep(slots, pools, bars, offsets, self._masses, self._chances, beta, own)
-        excess = pools.mass @ self._bars_of - self._histogram
+        sweep(slots, pools, bars, self._masses, self._chances, *self._terms())
+        by_value = settle(pools, self._ballast, self._beliefs) / size
+        excess = pools[:, MASS] @ self._bars_of - self._histogram
         bars.prices[:] += bars.stiffness * excess / 2
-        by_value = np.einsum("ys,ys->s", pools.joint, pools.log_beliefs) / size
+        pools[:, OFFSET] = self._bars_of @ bars.prices
         nats = np.add.reduceat(by_value, np.cumsum(self._sizes) - self._sizes)
-        distortion = np.einsum("xk,xk->", slots.flows, slots.distances) / size
+        distortion = np.einsum("xk,xk->x", slots.flows, slots.distances).sum(dtype=float) / size
         shift = np.abs(excess).sum() / 2 / size / max(bars.of_output.shape[1], 1)
         shares = (self._entropies + nats / NATS_PER_BIT) / self.problem.entropies
         return shares, float(distortion), float(shift)
 
     def _solution(self) -> Solution:
         x, k = np.nonzero(self._slots.flows)
-        chances = self._slots.flows[x, k] / self._slots.flows.sum(axis=1)[x]
+        chances = self._slots.flows[x, k] / self._slots.flows.sum(axis=1, dtype=float)[x]
         ends = (self._order[x], self._order[self._slots.outputs[x, k]])
         mapping = sparse.csr_array((chances, ends), (len(self._order),) * 2)
         return replace(certify(self.problem, mapping, None), by_descent=True)
@@ -159,8 +172,3 @@ class Descent:
 def _singles(chances: Floats) -> Singles:
     """Without the tiniest, whose products would be subnormal and many times slower."""
     return np.where(chances < 1e-15, 0, chances).astype(np.float32)
-
-
-def _among(distance: Distance, chosen: Ints) -> Distance:
-    codes, blocks = distance.inputs[chosen], distance.input_blocks[chosen]
-    return Distance.among(codes, distance.weights, distance.tables, blocks)
