@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from hideflow.errors import BlockedError, HideflowError, InputError
+from hideflow.garbage import without_collection
 
 if TYPE_CHECKING:
     from hideflow.blind.matrices import solve_marginal, solve_prior_free
@@ -40,4 +41,5 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'hideflow' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    with without_collection():
+        return getattr(import_module(_HOMES[name]), name)

@@ -46,10 +46,9 @@ class Tombstone(BaseModel):
 
 def tombstones(trail: Trail) -> Iterator[tuple[Entry, Tombstone]]:
     """Newest first."""
-    for entry in trail.mentioning(ERASED):
-        if entry.kind == ERASED:
-            for content in entry.details.get("tombstones", []):
-                yield entry, Tombstone.model_validate(content)
+    for entry in trail.having("kind", ERASED):
+        for content in entry.details.get("tombstones", []):
+            yield entry, Tombstone.model_validate(content)
 
 
 def barred_from(trail: Trail, policy: Policy) -> dict[str, list[str]]:

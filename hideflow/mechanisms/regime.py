@@ -79,7 +79,7 @@ def _grounds(name: Name, protection: Protection, cells: pa.Table) -> str:
     where = "table"
     if protection.reference:
         where, rows = "reference sample", protection.reference.cells.num_rows
-    return f"The private columns are in the {where}, and {rows:,} rows let P(S, X) be estimated."
+    return f"The private columns are in the {where}, whose {rows:,} rows show what gives them away."
 
 
 def _obstacles(name: Name, protection: Protection, cells: pa.Table) -> Iterator[str]:
