@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from hideflow.policy.location import UNFINISHED_SUFFIXES, is_pattern, parts_of
+from hideflow.policy.location import SQLITE_SUFFIXES, UNFINISHED_SUFFIXES, is_pattern, parts_of
 
 Listing = dict[Path, tuple[int, ...]]
 
@@ -28,12 +28,18 @@ class Watch:
         for file in self._candidates():
             with suppress(OSError):
                 found = file.stat()
-                files[file] = (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+                marks = (found.st_ino, found.st_size, found.st_mtime_ns)
+                if not _is_sqlite(file):
+                    files[file] = (*marks, found.st_ctime_ns)
+                elif found.st_size and not file.name.endswith("-shm"):  # Reading changes the rest.
+                    files[file] = marks
         if files != self._files:
             self._files, self.changed_at = files, now
 
     def is_settled(self, now: float) -> bool:
-        return now - self.changed_at >= self._settle_seconds and not _has_writer(self._files)
+        # A program keeps its database open for writing, and a reader sees only whole commits.
+        plain = {file for file in self._files if not _is_sqlite(file)}
+        return now - self.changed_at >= self._settle_seconds and not _has_writer(plain)
 
     def has_news(self) -> bool:
         """Whether a file is new or changed since `acknowledge`. A deletion is not news."""
@@ -51,6 +57,8 @@ class Watch:
         root = Path(os.path.realpath(self._path))
         if not os.path.isdir(root):  # noqa: PTH112 (Path.is_dir raises when access is denied)
             yield root
+            if _is_sqlite(root):
+                yield Path(f"{root}-wal")  # where commits may go first
         for folder, folders, names in os.walk(root):
             folders[:] = [
                 name
@@ -62,6 +70,11 @@ class Watch:
 
 def _is_final(name: str) -> bool:
     return not name.startswith(".") and not name.lower().endswith(UNFINISHED_SUFFIXES)
+
+
+def _is_sqlite(file: Path) -> bool:
+    """A database, or a file that SQLite keeps beside one."""
+    return file.suffix.lower().partition("-")[0] in SQLITE_SUFFIXES
 
 
 def _has_writer(files: Collection[Path]) -> bool:

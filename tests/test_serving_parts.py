@@ -1,7 +1,10 @@
 """What serving needs before any server: its policy sections, the watch and the webhook."""
 
 import socket
+import sqlite3
 import sys
+import time
+from contextlib import closing
 
 import pytest
 
@@ -91,6 +94,35 @@ def test_a_stalled_writer_keeps_a_file_unsettled_and_a_reader_does_not(tmp_path)
         assert not watch.is_settled(1000)
     with file.open():
         assert watch.is_settled(1000)
+
+
+@pytest.mark.parametrize("watched", ["t.db", "."])
+def test_a_commit_to_sqlite_is_news_and_reading_it_is_not(tmp_path, watched):
+    file, watch = tmp_path / "t.db", Watch(tmp_path / watched, 10, tmp_path / "workspace")
+
+    def is_news(act):
+        watch.look(0)
+        watch.acknowledge()
+        time.sleep(0.02)  # file times are coarse
+        act()
+        watch.look(0)
+        return watch.has_news()
+
+    def read():
+        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as reader:
+            reader.execute("SELECT * FROM t").fetchall()
+
+    with closing(sqlite3.connect(file, isolation_level=None)) as program:
+        program.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (x)")
+        assert is_news(lambda: program.execute("INSERT INTO t VALUES (1)"))
+        assert watch.is_settled(10) and not is_news(read)
+    assert not is_news(read) and not is_news(read)
+
+
+def test_the_suggested_trigger_is_the_sources_own_pattern(tmp_path, capsys):
+    (tmp_path / "p.toml").write_text(POLICY.replace("t.csv", "parts/*.csv"))
+    assert main(["serve", str(tmp_path / "p.toml")]) == 2
+    assert 'path = "parts/*.csv"' in capsys.readouterr().err
 
 
 def test_a_webhook_that_is_down_is_reported_without_its_url(monkeypatch):

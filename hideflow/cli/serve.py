@@ -13,7 +13,7 @@ from hideflow.flows.log import log_to_stderr
 from hideflow.flows.runtime import Runtime, prefect_runtime, service_home
 from hideflow.flows.webhook import webhook_url
 from hideflow.policy.file import Policy, load_policy
-from hideflow.policy.location import fixed_part, is_database, is_pattern, require_source
+from hideflow.policy.location import fixed_part, is_pattern, require_source, variable_of
 from hideflow.progress import progress
 from hideflow.sharing.whereabouts import require_same_workspace
 from hideflow.workspace import Workspace, durable
@@ -60,7 +60,7 @@ def _load(files: Sequence[Path]) -> dict[Path, Policy]:
     for file in files:
         try:
             policy = load_policy(file)
-            _check(policy)
+            _check(policy, file.absolute().parent)
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
         if any(policy.name == other.name for other in policies.values()):
@@ -69,10 +69,10 @@ def _load(files: Sequence[Path]) -> dict[Path, Policy]:
     return policies
 
 
-def _check(policy: Policy) -> None:
+def _check(policy: Policy, folder: Path) -> None:
     if not (policy.schedule or policy.trigger):
-        cause = f'path = "{policy.source.name}"'
-        cause = 'event = "table.loaded"' if is_database(policy.source) else cause
+        cause = f'path = "{os.path.relpath(policy.source, folder)}"'
+        cause = 'event = "table.loaded"' if variable_of(policy.source) else cause
         raise InputError(
             'Nothing says when to run. Add [schedule] with cron = "0 6 * * *", '
             f"or [trigger] with {cause}."
