@@ -17,7 +17,7 @@ from scipy.stats import norm
 from benchmarks.harness import Call, Comparison
 from benchmarks.releasing import KEY, run
 
-SIZES, WARM_UP_ROWS, REFERENCE_ROWS = (5_000, 50_000), 3_000, 10_000
+SIZES, WARM_UP_ROWS, REFERENCE_ROWS = (3_000, 30_000), 2_000, 10_000
 SECRET, FACTORS = "diagnosis", 3
 VALUES = {"smoker": 2, "insurer": 4, "band": 6, "visits": 5, "job": 9, "ward": 12, "town": 24}
 TABLES = {

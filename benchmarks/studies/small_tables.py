@@ -1,13 +1,19 @@
-"""Does the budget hold against an attacker who has the mapping and all the other rows of Adult?"""
+"""Does the budget hold against outside knowledge?
+
+Ten samples of Adult of each size are released at a budget of 0.05. The attacker has the mapping,
+and a boosted model trained on all the other rows. The margin was designed on other samples of the
+same data.
+"""
 
 import hashlib
 
 import numpy as np
-from common import SECRET, booster, coded, options, read_adult
 
+from benchmarks.common import SECRET, booster, coded, read_adult
 from hideflow import BlockedError, InputError, protect
 from hideflow.information import entropy
 
+SIZES, TRIALS, BUDGET, SEED = (500, 1_000, 2_000, 4_000, 8_000), 10, 0.05, 5_000
 AGES = {"age": {"bins": [20, 30, 40, 50, 60, 70], "distance": "hamming"}}
 
 
@@ -23,12 +29,12 @@ def learned_share(result, chances, secret, features):
     return 1 + np.log2(right).mean() / entropy(np.bincount(secret) / len(secret))
 
 
-def trial(adult, size, seed, budget):
+def trial(adult, size, seed):
     order = np.random.default_rng(seed).permutation(len(adult))
     sample, others = adult.iloc[order[:size]], adult.iloc[order[size:]]
     key = hashlib.sha256(f"benchmark {seed}".encode()).digest()
     try:
-        result = protect(sample, private=[SECRET], leakage=budget, columns=AGES, key=key)
+        result = protect(sample, private=[SECRET], leakage=BUDGET, columns=AGES, key=key)
     except (BlockedError, InputError):
         return None
     public = list(result.data)
@@ -43,16 +49,16 @@ def trial(adult, size, seed, budget):
     return share, result.audit.cost.cells_changed
 
 
-if __name__ == "__main__":
-    chosen = options(__doc__, trials=10, budget=0.05, sizes="500,1000,2000,4000,8000", seed=1000)
-    adult = read_adult(chosen.adult)
-    print("rows   published  within budget  mean share  worst share  cells changed")
-    for size in map(int, chosen.sizes.split(",")):
-        seeds = range(chosen.seed + size, chosen.seed + size + chosen.trials)
-        outcomes = [trial(adult, size, seed, chosen.budget) for seed in seeds]
+def study(bench):
+    adult = read_adult(bench.need("adult/adult.csv"))
+    for size in (size for size in SIZES if bench.wants(f"{size} rows")):
+        outcomes = [trial(adult, size, SEED + size + number) for number in range(TRIALS)]
         shares, changed = np.array([outcome for outcome in outcomes if outcome]).T
-        print(
-            f"{size:<7}{len(shares):<11}{(shares <= chosen.budget).sum():<15}"
-            f"{shares.mean():<12.4f}{shares.max():<13.4f}{changed.mean():.1%}",
-            flush=True,
-        )
+        yield {
+            "Rows": size,
+            "Published": len(shares),
+            "Within budget": (shares <= BUDGET).sum(),
+            "Mean share learned": f"{shares.mean():.3f}",
+            "Worst": f"{shares.max():.3f}",
+            "Cells changed": f"{changed.mean():.1%}",
+        }
