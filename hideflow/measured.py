@@ -1,0 +1,28 @@
+"""A guarantee that rests on measurement takes its figures from the audit of the file."""
+
+from hideflow.attacks.results import Audit
+from hideflow.guarantee import Guarantee, Leakage
+
+
+def as_audited(guarantee: Guarantee, audit: Audit) -> Guarantee:
+    """A plan can only expect what attackers will measure. Any other guarantee is left as it is."""
+    if guarantee.basis != "measured" or not guarantee.secrets:
+        return guarantee
+    secrets = [_measured(secret, audit) for secret in guarantee.secrets]
+    worst = max(secrets, key=lambda secret: secret.share)
+    figures = {"leakage": worst.share, "leakage_bits": worst.bits, "secrets": secrets}
+    return guarantee.model_copy(update=figures | {"unprotected_bits": worst.unprotected_bits})
+
+
+def _measured(secret: Leakage, audit: Audit) -> Leakage:
+    """The strongest attacker's share, and the highest upper limit as its margin."""
+    found = [f for f in audit.findings if f.secret == secret.secret and f.gated and not f.known]
+    share = max(0.0, *(finding.released.share.value for finding in found))
+    before = max(share, *(finding.unprotected.share.value for finding in found))
+    figures = {
+        "share": share,
+        "bits": share * secret.entropy_bits,
+        "share_with_margin": max(share, *(finding.released.share.high for finding in found)),
+        "unprotected_bits": before * secret.entropy_bits,
+    }
+    return secret.model_copy(update=figures)
