@@ -13,6 +13,7 @@ from hideflow.flows.cluster import chosen_cluster
 from hideflow.gate import Attempt, Decision, seek
 from hideflow.guarantee import Guarantee
 from hideflow.ledger.terms import with_edges
+from hideflow.measured import as_audited
 from hideflow.policy.budget import Aim
 from hideflow.policy.file import Policy, load_policy
 from hideflow.report.record import Record, Result
@@ -149,6 +150,7 @@ def build(workspace: Workspace, inputs: Inputs, policy: Policy, note: Callable[.
         audited = audit(workspace, inputs, candidate, policy).value
         note("mapping", solved.mapping.sha256, "estimate", "policy", *ledgers)
         note("candidate", candidate.file.sha256, "snapshot", "mapping", *ledgers)
-        return Attempt((candidate, solved.guarantee), solved.projected, audited)
+        guarantee = as_audited(solved.guarantee, audited)
+        return Attempt((candidate, guarantee), solved.projected, audited)
 
     return Built(estimated, *seek(attempt, policy.budget))

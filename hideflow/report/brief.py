@@ -64,8 +64,9 @@ def _attacks(worst: Standing, audit: Audit) -> Iterator[str]:
 
 def _expectations(guarantee: Guarantee, audit: Audit) -> Iterator[str]:
     if secrets := guarantee.secrets:
+        what = "Leakage" if guarantee.basis == "measured" else "Expected leakage"
         yield (
-            f"Expected leakage: {percent(max(secret.share for secret in secrets))}, or "
+            f"{what}: {percent(max(secret.share for secret in secrets))}, or "
             f"{percent(max(secret.share_with_margin for secret in secrets))} with a margin for "
             f"error ({guarantee.basis}). {refutation(guarantee, audit)}"
         ).rstrip()
