@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hideflow.arrays import Ints, SparseMatrix, as_sparse
 from hideflow.attacks.results import Audit
 from hideflow.errors import BlockedError, InputError
 from hideflow.gate import Attempt, seek
 from hideflow.guarantee import Guarantee
+from hideflow.measured import as_audited
 from hideflow.mechanisms.interface import Plan
 from hideflow.mechanisms.regime import choose_regime
 from hideflow.mechanisms.registry import mechanism_for
@@ -24,7 +24,7 @@ from hideflow.policy.protection import ColumnRule, Protection
 from hideflow.policy.roles import check_roles
 from hideflow.report.summary import summarize
 from hideflow.sources.reference import wanted_of_reference
-from hideflow.table.encoded import MAX_UNBINNED
+from hideflow.table.frames import as_frame, as_names, as_table, check_names, typed_rules
 from hideflow.table.job import Job
 from hideflow.table.shipping import ship
 
@@ -82,7 +82,7 @@ def protect(
     """
     if key is not None and not (isinstance(key, bytes) and len(key) >= KEY_BYTES):
         raise InputError(f"key must be at least {KEY_BYTES} bytes, as from secrets.token_bytes().")
-    _check_names(frame)
+    check_names(frame)
     private, keep, drop = map(as_names, (private, keep, drop))
     if public is None and reference is None and (absent := [n for n in private if n not in frame]):
         # Were it misspelt, the real column would have no other role, and so be released.
@@ -109,7 +109,7 @@ def protect(
     protection = parse(Protection, settings)
     check_roles(protection, list(frame.columns))
     cells = as_table(frame[[name for name in protection.used if name in frame]])
-    protection = parse(Protection, settings | {"columns": _typed_rules(frame, cells, protection)})
+    protection = parse(Protection, settings | {"columns": typed_rules(frame, cells, protection)})
     _validate(cells, protection)
     if reference is not None:
         protection = _with_reference(protection, reference)
@@ -127,13 +127,14 @@ def protect(
     if decisions[-1].verdict != "pass":
         raise BlockedError(decisions[-1].reason)
     plan, shipped = last.candidate
-    summary = "\n".join(summarize(plan.guarantee, last.audit, decisions))
+    guarantee = as_audited(plan.guarantee, last.audit)
+    summary = "\n".join(summarize(guarantee, last.audit, decisions))
     is_mapping = (
         "indptr" in plan.arrays and "mapped" not in plan.arrays and "pool" not in plan.arrays
     )
     return Protected(
-        _as_frame(shipped, frame),
-        plan.guarantee,
+        as_frame(shipped, frame),
+        guarantee,
         last.audit,
         summary,
         job.noise.order(),
@@ -144,71 +145,13 @@ def protect(
 
 def _with_reference(protection: Protection, frame: pd.DataFrame) -> Protection:
     assert protection.reference is not None
-    _check_names(frame)
+    check_names(frame)
     check_roles(wanted_of_reference(protection), list(frame.columns))
     cells = as_table(frame[[name for name in protection.used if name in frame]])
-    typed = _typed_rules(frame, cells, protection)
+    typed = typed_rules(frame, cells, protection)
     rules = {name: parse(ColumnRule, typed[name]) for name in protection.private}
     held = protection.reference.holding(cells, protection.reference.source)
     return protection.model_copy(update={"reference": held, "columns": protection.columns | rules})
-
-
-def as_names(names: Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
-def as_table(frame: pd.DataFrame) -> pa.Table:
-    _check_names(frame)
-    return pa.table({name: _as_array(frame[name]) for name in frame.columns})
-
-
-def _check_names(frame: pd.DataFrame) -> None:
-    if not (frame.columns.is_unique and all(isinstance(name, str) for name in frame.columns)):
-        raise InputError("Column names must be text, each used once. Rename the others.")
-
-
-def _as_array(column: "pd.Series[Any]") -> pa.Array:
-    if isinstance(column.dtype, pd.SparseDtype):
-        column = column.astype(column.dtype.subtype)
-    try:
-        array = pa.chunked_array([pa.array(column, from_pandas=True)]).combine_chunks()
-        array.cast(pa.string())
-    except (pa.ArrowException, OverflowError, UnicodeError):
-        pass  # raising here would keep Arrow's message, which quotes the cell
-    else:
-        return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
-    raise InputError(
-        f"Column {column.name!r} mixes types, or holds intervals, objects or broken text. "
-        "Convert it to plain text, numbers or dates."
-    )
-
-
-def _typed_rules(frame: pd.DataFrame, cells: pa.Table, protection: Protection) -> dict[str, Any]:
-    rules = {name: rule.model_dump(exclude_unset=True) for name, rule in protection.columns.items()}
-    for name in (name for name in (*protection.public, *protection.private) if name in frame):
-        kind, rule = cells[name].type, rules.setdefault(name, {})
-        if frame[name].dtype == "category" and not rule:
-            rule["type"] = "category"
-        as_written = frame[name].dtype == "category" or protection.mechanism in (
-            "patterns",
-            "rules",
-        )
-        if rule.keys() & {"type", "hierarchy", "domain"} or as_written:
-            continue
-        # Private whole numbers may be codes, which bins would leave unprotected.
-        whole = pa.types.is_integer(kind) or (
-            pa.types.is_floating(kind) and (frame[name].dropna() % 1 == 0).all()
-        )
-        numeric = (
-            pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-        )
-        if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
-            rule["type"] = "date"
-        elif whole and name in protection.private:
-            continue
-        elif numeric and pc.count_distinct(cells[name]).as_py() > MAX_UNBINNED:
-            rule["type"] = "number"
-    return rules
 
 
 def _validate(cells: pa.Table, protection: Protection) -> None:
@@ -222,20 +165,3 @@ def _validate(cells: pa.Table, protection: Protection) -> None:
         outcome = validate(cells, protection)
         if not outcome.success:
             raise BlockedError(outcome.message)
-
-
-def _as_frame(released: pa.Table, original: pd.DataFrame) -> pd.DataFrame:
-    """With the original's types where they still fit. Categorical ones would list unseen values."""
-    data: pd.DataFrame = released.to_pandas(
-        types_mapper={pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}.get
-    )
-    for name in data.columns:
-        dtype = original[name].dtype
-        same = released[name].type == _as_array(original[name]).type
-        if (
-            same
-            and not isinstance(dtype, pd.CategoricalDtype)
-            and not pa.types.is_string(released[name].type)
-        ):
-            data[name] = data[name].astype(dtype)
-    return data
