@@ -122,6 +122,13 @@ def test_the_default_needs_under_half_the_distortion_for_less_leakage():
     assert shaped.audit.cost.distortion < plain.audit.cost.distortion / 2
     assert "assumes that the numbers are Gaussian" in shaped.summary
 
+    # A true number shows how far its row was shifted, which is what hid the secret.
+    (informed,) = (finding for finding in shaped.audit.findings if finding.known)
+    seen = pd.concat([data, frame[informed.known] - data[informed.known]], axis=1).to_numpy()
+    assert informed.released.auc.value >= auc(seen, frame.secret) - 0.02
+    assert informed.released.share.low > 0.06 and not informed.gated
+    assert "The budget does not limit that" in shaped.summary
+
 
 def test_a_secret_with_no_correlation_is_hidden_without_touching_other_columns():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(800, 3)).round(2)).add_prefix("x")

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import entr, expit
 
 from hideflow import InputError, audit_release
 from hideflow.census import census
@@ -47,7 +48,7 @@ def test_rows_sorted_by_the_secret_fail():
 
 @pytest.mark.parametrize("secret", [lambda t: t.x17 > 0, lambda t: (t.x17 > 0) ^ (t.x42 > 0)])
 def test_one_column_or_an_xor_among_many_fails(secret):
-    table = (numbers(150) > 0).astype(int)
+    table = (numbers(150, rows=600) > 0).astype(int)
     assert verdict(with_secret(table, secret(table)), table) == "fail"
 
 
@@ -147,3 +148,37 @@ def test_a_private_number_is_judged_by_its_quarter():
     found = audit_release(table.assign(s=table.x0), table > table.median(), private="s")
     shares = [finding.released.share.value for finding in found.audit.findings]
     assert max(shares) == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_releases_own_pseudonyms_are_attacked_and_not_the_originals_ids():
+    random, table = np.random.default_rng(0), numbers(1, rows=1000)
+    person, serial = np.arange(1000) // 2, random.permutation(500)
+    secret = (random.random(500) < 0.5)[person]
+    harmless = [f"p{n}" for n in serial[person]]
+    telling = [f"p{n}{'ab'[int(s)]}" for n, s in zip(serial[person], secret, strict=True)]
+    for ours, theirs, expected in ((harmless, telling, "fail"), (telling, harmless, "pass")):
+        original = with_secret(table, secret).assign(who=ours)
+        assert verdict(original, table.assign(who=theirs), person="who") == expected
+    assert verdict(with_secret(table, secret), table.assign(who=telling), person="who") == "fail"
+
+
+def test_a_persons_rows_are_pooled_only_where_the_release_links_them():
+    random, person = np.random.default_rng(0), np.arange(ROWS) // 8
+    secret, order = (random.random(ROWS // 8) < 0.5)[person], random.permutation(ROWS)
+    table = (numbers(1) + 0.7 * secret[:, None]).assign(id=random.permutation(ROWS), who=person)
+    original, released = with_secret(table, secret), table.iloc[order]
+    settings = {"id": "id", "person": "who", "leakage": 0.13}
+    assert verdict(original, released, **settings) == "fail"
+    assert verdict(original, released.drop(columns="who"), **settings) == "pass"
+
+
+def test_a_curved_link_among_skewed_numbers_is_measured_nearly_in_full():
+    random = np.random.default_rng(0)
+    latent, form, mixing = (random.normal(size=(rows, 8)) for rows in (ROWS, 8, 8))
+    score = np.einsum("ni,ij,nj->n", latent, form, latent)
+    risks = expit(1.5 * (score - score.mean()) / score.std())
+    truth = 1 - entr([risks, 1 - risks]).sum(axis=0).mean() / np.log(2)
+    table = pd.DataFrame(np.exp(latent @ (np.eye(8) + 0.3 * mixing) / 2)).add_prefix("x")
+    found = audit_release(with_secret(table, random.random(ROWS) < risks), table, private="s")
+    best = max(finding.released.share.value for finding in found.audit.strangers("s"))
+    assert best == pytest.approx(truth, rel=0.25)

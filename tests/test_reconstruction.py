@@ -39,7 +39,8 @@ def test_figures_on_the_census_file(shared_data, shaped, expected):
     noise = (np.cov(original.T) if shaped else np.eye(13)) / 4
     released = original + np.random.default_rng(0).multivariate_normal(np.zeros(13), noise, 1080)
     found = reconstruct(original, released, noise)[0]
-    figures = [*(each.error.value for each in found.attackers[:4]), found.attackers[2].lower_bound]
+    figures = [each.error.value for each in found.attackers[:3]]
+    figures += [errors(found)["Wiener filter"], found.attackers[2].lower_bound]
     assert figures == pytest.approx(expected, abs=0.03)
     assert errors(found)["mixture denoiser"] < (0.40 if shaped else 0.33)
     assert shaped or found.attackers[2].upper_bound is None
@@ -58,8 +59,10 @@ def test_both_routes_give_the_truncated_svd_and_stay_within_the_bounds():
         noise, truth = sigma**2 * np.eye(columns), svd_errors(original, released)
         parts = zip(*(np.array_split(3 * m + 1000, 3) for m in (original, released)), strict=True)
         one_person = np.zeros(len(original), int)  # which spares the trained attackers
-        audited = reconstruct(original, released, noise, one_person)[0].attackers[1:3]
-        for streamed, whole in zip(spectral_attack(parts, 9 * noise), audited, strict=True):
+        audited = reconstruct(original, released, noise, one_person)[0].attackers[1:4]
+        for streamed, whole in zip(
+            spectral_attack(parts, 9 * noise, (1, 2, 3)), audited, strict=True
+        ):
             assert streamed.k == whole.k
             assert [streamed.error, whole.error.value] == pytest.approx([truth[whole.k]] * 2, 1e-4)
             assert whole.lower_bound - 1e-9 <= truth[whole.k] <= (whole.upper_bound or np.inf)
@@ -68,16 +71,15 @@ def test_both_routes_give_the_truncated_svd_and_stay_within_the_bounds():
 
 
 @pytest.mark.parametrize("known", [True, False])
-def test_strategy_2_is_near_the_best_rank(known):
+def test_strategy_2_and_the_optimal_threshold_are_near_the_best_rank(known):
     random = np.random.default_rng(1)
-    for _ in range(20):
-        original, sigma = (
-            low_rank(random, 1000, 30, random.integers(1, 9)),
-            random.uniform(0.1, 1),
-        )
+    for sigma in np.linspace(0.1, 2, 20):
+        original = low_rank(random, 1000, 30, random.integers(1, 9))
         released = original + sigma * random.normal(size=original.shape)
-        found = spectral_attack([(original, released)], sigma**2 * np.eye(30) if known else None)
-        assert found[1].error <= 1.05 * min(svd_errors(original, released))
+        noise, best = sigma**2 * np.eye(30) if known else None, min(svd_errors(original, released))
+        second, optimal = spectral_attack([(original, released)], noise, (2, 3))
+        assert optimal.error <= 1.03 * best
+        assert second.error <= (1.05 if sigma <= 1 else 1.1) * best
 
 
 @pytest.mark.parametrize("shape", [(2000, 20), (100, 400)])

@@ -8,10 +8,12 @@ from hideflow.attacks.evidence.written import Written
 from hideflow.attacks.inference import (
     acquaintance,
     codes,
+    curves,
     everyone,
     informed,
     insider,
     labelled,
+    neighbour,
     original,
     population,
 )
@@ -21,7 +23,9 @@ from hideflow.attacks.probes import isolation, recovery, singling
 ATTACKERS: list[Attacker[Any]] = [
     Attacker(labelled.attack, needs=Sight),
     Attacker(codes.attack, needs=Written),
+    Attacker(curves.attack, needs=Written),
     Attacker(original.attack, needs=Written),
+    Attacker(neighbour.attack, needs=Written),
     Attacker(everyone.attack, needs=Mapped),
     Attacker(population.attack, needs=Mapped),
     Attacker(acquaintance.attack, needs=Mapped),

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hideflow.arrays import Ints
 from hideflow.attacks.audit import attack
 from hideflow.attacks.evidence import written
 from hideflow.attacks.evidence.inspection import locate, measure_cost
+from hideflow.attacks.evidence.sight import Marks
 from hideflow.attacks.results import Audit
 from hideflow.errors import InputError
 from hideflow.foreign.matching import match, seems_shuffled
@@ -19,9 +21,10 @@ from hideflow.guarantee import Check
 from hideflow.mechanisms.review import completed
 from hideflow.policy.parsing import nearest, parse
 from hideflow.policy.protection import Protection
-from hideflow.sources.values import as_text, try_numbers
+from hideflow.sources.values import as_text, text_codes, try_numbers
 from hideflow.table.encoded import MAX_PRIVATE_VALUES, MAX_UNBINNED, MIN_ROWS, is_identifier
 from hideflow.table.job import Job
+from hideflow.table.tally import number_rows
 
 KEY = bytes(32)  # it only deals the folds, so that an audit repeats
 PRIVATE_BINS = 4
@@ -52,32 +55,54 @@ def audit_table(
     original: pa.Table, released: pa.Table, roles: Roles, sections: Mapping[str, Any]
 ) -> Examined:
     """`sections` are a policy's, such as `columns`."""
-    _require(original, [*roles.private, *[roles.person] * bool(roles.person)], "original")
+    _require(original, roles.private, "original")
+    if roles.person not in released.column_names:
+        _require(original, [roles.person], "original")
     _require(released, roles.ignore, "release")
     places = match(original, released, roles.id)
     present = places >= 0
     if present.sum() < MIN_ROWS:
         raise InputError(f"The release has {present.sum()} rows, and an audit needs {MIN_ROWS}.")
     aligned = released.drop_columns(list(roles.ignore)).take(pa.array(places, mask=~present))
+    marks = _marks(aligned, roles, places)
+    if roles.person and roles.person not in original.column_names:
+        persons = _own_where_missing(released[roles.person].take(pa.array(places, mask=~present)))
+        original = original.append_column(roles.person, persons)
     cells, shown, notes = _compared(original, aligned, roles)
     if not present.all():
         notes.append(
             f"{np.sum(~present):,} rows were left out of the release. The figures are those of "
             "the others, and count what being among them tells."
         )
-    identified = {roles.id, roles.person} & {*aligned.column_names}
-    protection = _protection(cells, shown, roles, sections, release_id=bool(identified))
+    protection = _protection(cells, shown, roles, sections, release_id=bool(marks.ids))
     own = [
         name
         for name in shown.column_names
         if name not in {*aligned.column_names} - {*original.column_names}
     ]
-    return _attack(Job.first(cells, protection, KEY), shown, places, own, notes)
+    return _attack(Job.first(cells, protection, KEY), shown, marks, own, notes)
 
 
-def _attack(job: Job, shown: pa.Table, places: Ints, own: list[str], notes: list[str]) -> Examined:
+def _marks(aligned: pa.Table, roles: Roles, places: Ints) -> Marks:
+    """From the release's own ids, which may be pseudonyms, or may not be shared at all."""
+    names = [name for name in aligned.column_names if name in (roles.id, roles.person)]
+    ids = {name: aligned[name] for name in names}
+    persons = None
+    if roles.person in ids:
+        persons = number_rows([text_codes(_own_where_missing(ids[roles.person]))], len(places))
+    return Marks([as_text(cells).fill_null("") for cells in ids.values()], persons, places)
+
+
+def _own_where_missing(cells: pa.ChunkedArray) -> pa.Array:
+    """A row with no person, or that was left out, is no other row's person."""
+    spare = pc.binary_join_element_wise("", as_text(pa.array(np.arange(len(cells)))), " ")
+    return pc.coalesce(as_text(cells), spare)
+
+
+def _attack(job: Job, shown: pa.Table, marks: Marks, own: list[str], notes: list[str]) -> Examined:
     """`own` names the released columns that the original has too."""
-    present = places >= 0
+    assert marks.places is not None
+    present = marks.places >= 0
     inside = job
     if not present.all():  # with the whole table's bins
         rules = {
@@ -97,7 +122,7 @@ def _attack(job: Job, shown: pa.Table, places: Ints, own: list[str], notes: list
     for column in cost.columns:  # the bins are only the audit's measure of change
         column.binning_error = None
     sight = written.read(replace(job, past=past), shown, cost, (recovered, filtered))
-    audit = attack(replace(sight, places=places))
+    audit = attack(replace(sight, foreign_marks=marks))
     scope = "all" if present.all() else "new"
     audit.findings = [
         f.model_copy(update={"rows": "all"}) for f in audit.findings if f.rows == scope
@@ -158,7 +183,8 @@ def _rule(name: str, text: pa.Array, private: bool) -> dict[str, object]:
     if is_identifier(len(values), len(text) - text.null_count):
         raise InputError(
             f"Column {name!r} has {len(values):,} different values, so it identifies people. Give "
-            "it as the id; or ignore it, if the recipient will not get it."
+            "it as the id, or as the person if it is a pseudonym; or ignore it, if the recipient "
+            "will not get it."
         )
     return {}
 

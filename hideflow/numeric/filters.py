@@ -13,7 +13,11 @@ from hideflow.numeric.spectral import Spectrum, error_bounds
 SAMPLE_ROWS = 20_000
 LEAST_PERSONS = 4 * FOLDS  # fewer teach an attacker nothing
 ITSELF, WIENER = "the release itself", "Wiener filter"
-STRATEGIES = {"spectral filter, strategy 1": 1, "spectral filter, strategy 2": 2}
+STRATEGIES = {
+    "spectral filter, strategy 1": 1,
+    "spectral filter, strategy 2": 2,
+    "spectral filter, optimal threshold": 3,
+}
 TRAINED = ("trained linear filter", "mixture denoiser", "all filters blended")
 
 

@@ -34,26 +34,27 @@ class Spectrum:
     def _noise_values(self) -> Floats:
         return principal_axes(self.noise)[0]
 
-    @property
-    def edge(self) -> float:
-        """λ_V = (√λ_max + √(trace / n))², the random-matrix bound on the noise's eigenvalues.
-
-        For independent noise of variance v this is Marchenko and Pastur's v (1 + √(d / n))².
-        """
-        values = self._noise_values
-        return float(
-            (values.max(initial=0) ** 0.5 + (values.sum() / self.moments.rows) ** 0.5) ** 2
-        )
-
     def rank(self, strategy: int) -> int:
-        """Strategy 1 keeps eigenvalues of at least λ_V, and strategy 2 those of at least 2 λ_V."""
-        return int((self.values >= strategy * self.edge).sum())
+        """How many eigenvalues to keep, where the noise's largest is v and β = trace / (v n).
+
+        The paper's strategy 1 starts at λ_V = v (1 + √β)², Marchenko and Pastur's bound on the
+        noise's eigenvalues, and its strategy 2 at 2 λ_V. That drops some directions with more
+        signal than noise, so strategy 3 starts where they begin, after Gavish and Donoho's
+        "The Optimal Hard Threshold for Singular Values is 4/√3".
+        """
+        largest = self._noise_values.max(initial=0)
+        beta = self._noise_values.sum() / (largest or 1) / self.moments.rows
+        factor = strategy * (1 + beta**0.5) ** 2
+        if strategy == 3:
+            factor = 2 * (beta + 1) + 8 * beta / (beta + 1 + (beta**2 + 14 * beta + 1) ** 0.5)
+        return int((self.values >= factor * largest).sum())
 
     def project(self, rows: Floats, k: int) -> Floats:
         basis, mean = self.vectors[:, :k], self.moments.mean
-        projected = (rows @ basis) @ basis.T
-        projected += mean - basis @ (mean @ basis)
-        return projected
+        # The offset rides along as one more axis, which saves a pass over the result.
+        scores = np.ones((k + 1, len(rows)))
+        np.matmul(basis.T, rows.T, out=scores[:k])
+        return (np.column_stack([basis, mean - basis @ (mean @ basis)]) @ scores).T
 
     def wiener(self, rows: Floats) -> Floats:
         return (rows - self.moments.mean) @ self._gain + self.moments.mean
@@ -92,9 +93,11 @@ class Filtered:
 
 
 def spectral_attack(
-    parts: Iterable[tuple[Floats, Floats]], noise: Floats | None = None
+    parts: Iterable[tuple[Floats, Floats]],
+    noise: Floats | None = None,
+    strategies: Iterable[int] = (1, 2),
 ) -> list[Filtered]:
-    """Both strategies' errors, in one pass over blocks of rows and in memory for one block.
+    """Each strategy's error, in one pass over blocks of rows and in memory for one block.
 
     Each part holds the same rows of the original and of the release, with nothing missing.
     `noise` is in the columns' own units. An error follows from the moments alone.
@@ -107,7 +110,7 @@ def spectral_attack(
     total, offset = np.count_nonzero(scale), pair.change.mean
     gained = pair.original.covariance - pair.change.covariance
     found = []
-    for k in (spectrum.rank(1), spectrum.rank(2)):
+    for k in map(spectrum.rank, strategies):
         basis = spectrum.vectors[:, :k]
         squares = np.maximum(total - np.vdot(basis, gained @ basis), 0) + offset @ offset
         found.append(Filtered(k, float(np.sqrt(squares / total)), *error_bounds(pair, k)))

@@ -109,7 +109,7 @@ def read(job: Job, shown: pa.Table, mapping: SparseMatrix, *, sampled: bool = Tr
         View(table.released, forms[form_of], None, filtered),
         View(table.released, table.tuples[table.symbols]),
     )
-    return Mapped(job, *views, None, cost, recovered, outputs=outputs, mapping=mapping, whole=whole)
+    return Mapped(job, *views, cost, recovered, outputs=outputs, mapping=mapping, whole=whole)
 
 
 def _drawn_symbols(

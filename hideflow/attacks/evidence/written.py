@@ -42,11 +42,14 @@ def read(
         release = view_of(table.released, shown, filtered)
         original = view_of(table.released, job.cells, None)
     cost = cost or measure_cost(table, located.codes)
-    return Written(job, release, original, None, cost, recovered, located=located)
+    return Written(job, release, original, cost, recovered, located=located)
 
 
 def view_of(released: list[Column], cells: pa.Table, filtered: Floats | None) -> View:
-    columns = [as_read(column, cells[column.name].combine_chunks()) for column in released]
+    return view_among([as_read(c, cells[c.name].combine_chunks()) for c in released], filtered)
+
+
+def view_among(columns: list[Column], filtered: Floats | None = None) -> View:
     numbers = [column.numbers for column in columns if column.numbers is not None]
     codes = np.column_stack([column.codes for column in columns])
     return View(
@@ -66,7 +69,10 @@ def as_read(original: Column, cells: pa.Array) -> Column:
 def _directions(numbers: Floats) -> Floats:
     """Whitened, because a secret can lie in a small difference between large columns."""
     scaled = standardized(numbers)
+    return np.clip(np.hstack([scaled, whitened(scaled)]), -OUTLYING, OUTLYING)
+
+
+def whitened(scaled: Floats) -> Floats:
     variances, axes = np.linalg.eigh(scaled.T @ scaled / len(scaled))
     kept = np.flatnonzero(variances > LEAST_VARIANCE)[-MAX_DIRECTIONS:]
-    whitened = scaled @ axes[:, kept] / np.sqrt(variances[kept])
-    return np.clip(np.hstack([scaled, whitened]), -OUTLYING, OUTLYING)
+    return np.asarray(scaled @ axes[:, kept] / np.sqrt(variances[kept]))

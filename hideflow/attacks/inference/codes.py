@@ -11,7 +11,6 @@ from scipy.special import softmax
 from hideflow.arrays import Floats, SparseMatrix
 from hideflow.attacks.evidence.sight import Sight
 from hideflow.attacks.evidence.view import View
-from hideflow.attacks.inference import labelled
 from hideflow.attacks.interface import Guess
 from hideflow.estimate.features import features_by_code
 from hideflow.estimate.sample import FOLDS
@@ -29,12 +28,9 @@ def attack(sight: Sight) -> Iterator[Guess]:
         assert original is not None
         yield Guess("table of the original's codes", released, original)
     if (released := chances(sight, sight.release)) is not None:
-        original = chances(sight, sight.original)
-        yield Guess(
-            "boosted trees, with numbers as codes",
-            released,
-            sight.from_true_columns if original is None else original,
-        )
+        if (original := chances(sight, sight.original)) is None:
+            original = sight.on_original.sample.held_out(sight.on_original.boosted)
+        yield Guess("boosted trees, with numbers as codes", released, original)
 
 
 def looked_up(sight: Sight, view: View) -> Floats | None:
@@ -62,8 +58,7 @@ def chances(sight: Sight, view: View) -> Floats | None:
     features = [_by_value(sight, column) for column in view.columns if _may_be_codes(column)]
     if not features:
         return None
-    context = [*labelled.context_of(sight), *features]
-    learner = labelled.learner(sight, view, context, by_tuple=False)
+    learner = sight.learner(view, features)
     return learner.sample.held_out(learner.boosted)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from hideflow.attacks.evidence.mapped import Mapped
 from hideflow.attacks.evidence.view import View
-from hideflow.attacks.inference.labelled import context_of, learner
 from hideflow.attacks.inference.population import from_all_draws
 from hideflow.attacks.interface import Guess
 from hideflow.solve.problem import deterministic
@@ -36,7 +35,7 @@ def attack(sight: Mapped) -> Iterator[Guess]:
 
     codes = np.column_stack([sight.release.codes, *(column.codes for column in columns)])
     view = View([*table.released, *columns], codes)
-    trained = learner(sight, view, context_of(sight), by_tuple=False)
+    trained = sight.learner(view)
     learned = trained.sample.held_out(trained.counted)
     attacker = "knows the named columns, with boosted trees"
     yield Guess(attacker, learned, sight.from_true_columns, names, beforehand)

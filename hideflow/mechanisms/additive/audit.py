@@ -9,7 +9,7 @@ from hideflow.arrays import Floats
 from hideflow.attacks.audit import attack
 from hideflow.attacks.evidence import written
 from hideflow.attacks.evidence.sight import Sight
-from hideflow.attacks.inference import codes, labelled
+from hideflow.attacks.inference import codes, curves
 from hideflow.attacks.inference.pairs import with_pairs
 from hideflow.attacks.interface import Guess
 from hideflow.attacks.probes import reconstruction, recovery
@@ -54,9 +54,9 @@ class Auditor:
         """The audit's main attackers, spared the work of attacking the original too."""
         view = written.view_of(self.job.table.released, shown, filtered)
         sight = Sight(self.job, view, view)
-        learner = labelled.learner(sight, view, labelled.context_of(sight), by_tuple=False)
+        learner = sight.on_release
         chances = [learner.sample.held_out(each) for each in (learner.linear, learner.counted)]
-        chances.append(with_pairs(self.job.table, view, learner))
+        chances += [with_pairs(self.job.table, view, learner), curves.chances(view, learner)]
         by_code = codes.chances(sight, view), codes.looked_up(sight, view)
         chances += [each for each in by_code if each is not None]
         guesses = [Guess("rehearsal", each, each) for each in chances]
