@@ -11,7 +11,8 @@ import numpy as np
 from common import SECRET, options, read_adult
 
 from hideflow import hamming, protect, solve_marginal, solve_prior_free
-from hideflow.attacks.audit import audit
+from hideflow.attacks.audit import attack
+from hideflow.attacks.evidence import mapped
 from hideflow.blind.column import Domain
 from hideflow.blind.goal import Goal
 from hideflow.blind.prior_free import whole_record
@@ -107,7 +108,7 @@ def with_a_reference(adult):
     settings = {"private": [SECRET], "public": list(result.data), "budget": {"leakage": 0.1}}
     protection = parse(Protection, settings | {"columns": {"age": {"type": "number"}}})
     shown = as_table(result.data.set_axis(result.source_rows).sort_index())
-    real = audit(Job.first(as_table(source), protection, key), shown, result.mapping)
+    real = attack(mapped.read(Job.first(as_table(source), protection, key), shown, result.mapping))
     rehearsed, true = (
         max(finding.released.share.value for finding in found.strangers(SECRET))
         for found in (result.audit, real)

@@ -8,7 +8,8 @@ import pytest
 from scipy import sparse
 
 from hideflow import BlockedError, InputError
-from hideflow.attacks.audit import audit, gather
+from hideflow.attacks.audit import attack
+from hideflow.attacks.evidence import mapped
 from hideflow.gate import decide
 from hideflow.mechanisms.draw import draw
 from hideflow.policy.protection import Budget, Protection
@@ -109,7 +110,7 @@ def test_a_secret_too_rare_for_the_largest_sample_is_refused(monkeypatch):
 def test_a_sampled_row_is_scored_by_the_model_that_never_saw_its_person():
     columns = coins(30_000) | {"person": np.arange(30_000) % 6000}
     job = with_new(job_of(columns, person="person"), np.arange(30_000) < 1200)
-    evidence = gather(job, *copied(job), sampled=True)
+    evidence = mapped.read(job, *copied(job))
     assert np.array_equal(evidence.folds, evidence.population.sample.folds)
 
 
@@ -118,7 +119,7 @@ def test_a_leak_in_few_new_rows_is_judged_by_itself_and_does_not_skew_the_rest()
     columns["secret"][new] = columns["a"][new]
     job = with_new(job_of(columns), new)
     assert sampling.audited_rows(job) == 1200
-    found = audit(job, *copied(job))
+    found = attack(mapped.read(job, *copied(job)))
     shares = {
         scope: max(f.released.share.value for f in found.findings if f.rows == scope)
         for scope in ("all", "new")
@@ -132,7 +133,7 @@ def test_a_tuple_that_is_rare_in_the_sample_is_still_learned_from_the_table():
     codes, lookup = random.integers(0, 6, (5, 100_000)), random.integers(0, 2, [6] * 5)
     columns = {f"x{j}": np.take(list("abcdef"), own) for j, own in enumerate(codes)}
     job = job_of(columns | {"secret": lookup[tuple(codes)]})
-    found = audit(job, *copied(job))
+    found = attack(mapped.read(job, *copied(job)))
     shares = {f.attacker: f.released.share for f in found.findings}
     assert len(sampling.choose(job).rows) < lookup.size / 4
     assert shares["table of counts, from every row"].low > 0.9
@@ -145,12 +146,12 @@ def test_ids_that_tell_are_still_attacked_in_a_sample(monkeypatch):
     ids = (columns["secret"] * 10**6 + np.arange(30_000)).astype(str)
     job = job_of(columns | {"person": ids}, id="person", release_id=True)
     assert sampling.audited_rows(job) == 3000
-    assert decide(audit(job, *copied(job)), BUDGET).verdict == "fail"
+    assert decide(attack(mapped.read(job, *copied(job))), BUDGET).verdict == "fail"
 
 
 def test_intervals_are_the_samples_and_no_leak_is_made_up():
     job = job_of(coins(30_000) | {"secret": np.random.default_rng(1).integers(0, 30, 30_000)})
-    found = audit(job, *copied(job))
+    found = attack(mapped.read(job, *copied(job)))
     assert decide(found, Budget(leakage=0)).verdict == "pass"
     accuracy, scored = found.findings[0].released.accuracy, len(sampling.choose(job).rows)
     error = np.sqrt(accuracy.value * (1 - accuracy.value) / scored)
@@ -163,7 +164,7 @@ def test_one_wrong_row_outside_the_sample_blocks_the_file():
     cells = shown["a"].to_numpy().copy()
     cells[np.setdiff1d(np.arange(30_000), sampling.choose(job).rows)[-1]] ^= 1
     with pytest.raises(BlockedError, match="could not have given"):
-        gather(job, shown.set_column(0, "a", pa.array(cells)), mapping, sampled=True)
+        mapped.read(job, shown.set_column(0, "a", pa.array(cells)), mapping)
 
 
 def test_tables_past_the_limits_are_refused():

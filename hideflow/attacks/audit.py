@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 
 from hideflow.attacks.evidence.inspection import measure_cost
-from hideflow.attacks.evidence.mapped import Mapped, Whole, read
+from hideflow.attacks.evidence.mapped import Mapped, Whole
 from hideflow.attacks.evidence.sight import Sight
 from hideflow.attacks.interface import Guess
 from hideflow.attacks.registry import ATTACKERS, PROBES
@@ -62,19 +62,3 @@ def _sample(whole: Whole) -> Exhibit:
         header=["", "In the file", "Scored"],
         rows=[[name, f"{rows:,}", f"{scored:,}"] for name, (rows, scored) in counts.items()],
     )
-
-
-# Only until importers have switched.
-ATTACKS = []
-
-
-def gather(job, shown, mapping, sampled=False):
-    return read(job, shown, mapping, sampled=sampled)
-
-
-def audit_with(sight, _):
-    return attack(sight)
-
-
-def audit(job, shown, mapping):
-    return attack(read(job, shown, mapping))

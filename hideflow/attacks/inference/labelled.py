@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 from hideflow.attacks.evidence.mapped import Mapped
 from hideflow.attacks.evidence.sight import Sight
-from hideflow.attacks.evidence.sight import of_the_same_person as of_the_same_person
 from hideflow.attacks.inference.pairs import with_pairs
 from hideflow.attacks.interface import Guess
 from hideflow.table.sampling import has_clues
@@ -33,7 +32,3 @@ def attack(sight: Sight) -> Iterator[Guess]:
     after, before = (sight.learner(view, by_tuple=True) for view in views)
     released, original = after.sample.held_out, before.sample.held_out
     yield Guess("boosted trees, folds by tuple", released(after.boosted), original(before.boosted))
-
-
-def context_of(sight):  # only until importers have switched
-    return [*sight.context]

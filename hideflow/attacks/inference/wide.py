@@ -6,8 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from hideflow.arrays import Floats, Ints
-from hideflow.attacks.evidence.sight import Sight
-from hideflow.attacks.inference.labelled import context_of, of_the_same_person
+from hideflow.attacks.evidence.sight import Sight, of_the_same_person
 from hideflow.attacks.inference.population import pooled
 from hideflow.attacks.interface import Guess
 from hideflow.wide.additive import Features, weighed
@@ -32,7 +31,7 @@ class WideAttack:
         table, count = sight.table, len(choice.mapped)
         self._telling = np.union1d(np.flatnonzero(choice.mapped), telling)
         self._start = np.arange(count) if count <= ALL_MODELLED else self._telling
-        context, codes = context_of(sight), sight.release.codes
+        context, codes = [*sight.context], sight.release.codes
         if sight.links_rows:
             features = Features([table.released[j] for j in self._start], table.labels)
             context += of_the_same_person(features.of(codes[:, self._start]), table.persons)
