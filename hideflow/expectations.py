@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,14 @@ import pyarrow.compute as pc
 
 from hideflow.errors import HideflowError
 from hideflow.garbage import without_collection
+from hideflow.sources.coded import batches
 from hideflow.sources.database import may_repeat
-from hideflow.sources.labels import BATCH_ROWS, decode, rows_with
+from hideflow.sources.labels import BATCH_ROWS, decode, rows_with, whole
 
 EXISTS = "ExpectColumnToExist"
 NOT_NULL = "ExpectColumnValuesToNotBeNull"
 UNIQUE = "ExpectColumnValuesToBeUnique"
-SCREENED_FROM = 100_000  # rows; below that, one call for all checks is quicker
+HELD_CELLS = 1 << 23  # of the columns that wait for their checks
 
 
 @dataclass(eq=False)
@@ -42,30 +44,50 @@ class Tally:
 
 
 def evaluate(demands: Iterable[Demand], rows: int) -> Iterator[tuple[Demand, Tally]]:
-    """A large table is checked one demand at a time, so that few columns are held at once."""
-    checker = _Checker()
-    if rows < SCREENED_FROM:
-        yield from checker.run({demand: _cells(demand, 0, rows) for demand in demands}).items()
+    """In order. Demands that are alike share their calls, which take milliseconds each."""
+    checker, pending = _Checker(), iter(demands)
+    while held := list(islice(pending, max(HELD_CELLS // max(rows, 1), 1))):
+        alike: dict[object, list[Demand]] = {}
+        for demand in held:
+            alike.setdefault(_likeness(demand), []).append(demand)
+        tallies = dict(pair for group in alike.values() for pair in _judged(checker, group, rows))
+        yield from ((demand, tallies[demand]) for demand in held)
+
+
+def _likeness(demand: Demand) -> object:
+    if demand.cells is None or demand.expectation == UNIQUE:
+        return demand
+    return demand.expectation, repr(demand.arguments)
+
+
+def _judged(checker: "_Checker", alike: list[Demand], rows: int) -> Iterator[tuple[Demand, Tally]]:
+    """The columns' distinct values come first, and a column's rows only if one of its own fails."""
+    first = alike[0]
+    if first.expectation == EXISTS:
+        tally = checker.run(first, None if first.cells is None else pa.array([], pa.string()))
+        yield from ((demand, tally) for demand in alike)
+    elif first.expectation == UNIQUE:
+        yield first, _of_repeats(checker, first)
+    elif not any(checker.run(first, values).bad_rows for values in _pooled(alike)):
+        yield from ((demand, Tally()) for demand in alike)
+    elif half := len(alike) // 2:
+        yield from _judged(checker, alike[:half], rows)
+        yield from _judged(checker, alike[half:], rows)
     else:
-        yield from ((demand, _of_large_table(checker, demand, rows)) for demand in demands)
+        yield first, _of_each_row(checker, first, rows)
 
 
-def _of_large_table(checker: "_Checker", demand: Demand, rows: int) -> Tally:
-    """A column's distinct values come first, and its rows only if one of them fails."""
-    if demand.expectation == EXISTS:
-        return checker.one(demand, _cells(demand, 0, 0))
-    if demand.expectation == UNIQUE:
-        return _of_repeats(checker, demand)
-    if all(checker.one(demand, values).bad_rows == 0 for values in _values(demand)):
-        return Tally()
-    return _of_each_row(checker, demand, rows)
+def _pooled(alike: list[Demand]) -> Iterator[pa.Array]:
+    values = pa.chunked_array([values for demand in alike for values in _values(demand)])
+    return (whole(values[part]) for part in batches(len(values), BATCH_ROWS))
 
 
-def _cells(demand: Demand, start: int, count: int) -> pa.Array | None:
-    if demand.cells is None:
-        return None
-    cells = decode(demand.cells.slice(start, count))
-    return _presence(cells) if demand.expectation == NOT_NULL else cells
+def _values(demand: Demand) -> list[pa.Array]:
+    assert demand.cells is not None
+    labels = demand.cells.dictionary
+    if demand.expectation == NOT_NULL:  # it tells only two values apart
+        labels = _presence(labels).unique()
+    return [labels, pa.nulls(min(demand.cells.null_count, 1), labels.type)]
 
 
 def _presence(cells: pa.Array) -> pa.Array:
@@ -73,24 +95,17 @@ def _presence(cells: pa.Array) -> pa.Array:
     return pc.if_else(cells.is_valid(), pa.scalar(0, pa.float32()), None)
 
 
-def _values(demand: Demand) -> Iterator[pa.Array]:
-    assert demand.cells is not None
-    labels = demand.cells.dictionary
-    if demand.expectation == NOT_NULL:  # it tells only two values apart
-        labels = _presence(labels).unique()
-    yield from (labels.slice(start, BATCH_ROWS) for start in range(0, len(labels), BATCH_ROWS))
-    if demand.cells.null_count:
-        yield pa.nulls(1, labels.type)
-
-
 def _of_each_row(checker: "_Checker", demand: Demand, rows: int) -> Tally:
+    assert demand.cells is not None
     total = Tally()
-    for start in range(0, rows, BATCH_ROWS):
-        tally = checker.one(demand, _cells(demand, start, BATCH_ROWS))
+    for part in batches(rows, BATCH_ROWS):
+        cells = decode(demand.cells[part])
+        tally = checker.run(demand, _presence(cells) if demand.expectation == NOT_NULL else cells)
         total.bad_rows += tally.bad_rows
         if tally.first_bad_row and not total.first_bad_row:
-            total.first_bad_row = start + tally.first_bad_row
-    total.success = (rows - total.bad_rows) / rows >= demand.arguments.get("mostly", 1)
+            total.first_bad_row = part.start + tally.first_bad_row
+    if total.bad_rows:
+        total.success = (rows - total.bad_rows) / rows >= demand.arguments.get("mostly", 1)
     return total
 
 
@@ -105,7 +120,7 @@ def _of_repeats(checker: "_Checker", demand: Demand) -> Tally:
     )
     codes = pc.index_in(column.dictionary, column.dictionary.filter(doubtful))
     rows = np.flatnonzero(rows_with(column, doubtful))
-    tally = checker.one(demand, codes.take(column.indices.take(rows)))
+    tally = checker.run(demand, codes.take(column.indices.take(rows)))
     if tally.first_bad_row:
         tally.first_bad_row = int(rows[tally.first_bad_row - 1]) + 1
     return tally
@@ -134,29 +149,16 @@ class _Checker:
             .add_batch_definition_whole_dataframe("snapshot")
         )
 
-    def one(self, demand: Demand, cells: pa.Array | None) -> Tally:
-        return self.run({demand: cells})[demand]
-
-    def run(self, cells: dict[Demand, pa.Array | None]) -> dict[Demand, Tally]:
-        # Each expectation has a numbered column, so no user's name is read as GX syntax.
-        named = {str(number): demand for number, demand in enumerate(cells)}
-        columns = {n: c.to_pandas() for n, d in named.items() if (c := cells[d]) is not None}
-        batch = self._batches.get_batch({"dataframe": pd.DataFrame(columns, copy=False)})
-        expectations = [
-            getattr(self._gx.expectations, demand.expectation)(column=name, **demand.arguments)
-            for name, demand in named.items()
-        ]
+    def run(self, demand: Demand, cells: pa.Array | None) -> Tally:
+        # The column has a name of ours, so no user's name is read as GX syntax.
+        frame = pd.DataFrame({} if cells is None else {"cells": cells.to_pandas()}, copy=False)
+        expect = getattr(self._gx.expectations, demand.expectation)
         with warnings.catch_warnings(action="ignore"):
-            outcome = batch.validate(
-                self._gx.ExpectationSuite("policy", expectations),
+            result = self._batches.get_batch({"dataframe": frame}).validate(
+                expect(column="cells", **demand.arguments),
                 result_format={"result_format": "SUMMARY", "partial_unexpected_count": 1},
             )
-        by_column = {
-            result.expectation_config.kwargs["column"]: result
-            for result in outcome.results
-            if result.expectation_config
-        }
-        return {demand: _tally(demand, by_column[name]) for name, demand in named.items()}
+        return _tally(demand, result)
 
 
 def _tally(demand: Demand, result: Any) -> Tally:

@@ -133,7 +133,7 @@ def test_near_twins_among_many_labels():
 
 def test_validation_in_batches_counts_as_pandas_does(monkeypatch):
     monkeypatch.setattr(expectations, "BATCH_ROWS", 50_000)
-    rows = expectations.SCREENED_FROM + 20_000
+    rows = 120_000
     random = np.random.default_rng(0)
     wide = pd.Series(np.arange(rows).astype(str)).mask(random.random(rows) < 0.1)
     wide[[60_000, 70_000, 110_000, 119_999]] = ["500000", "-1", "5e5", "-1"]

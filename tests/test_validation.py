@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from hideflow import expectations
 from hideflow.errors import InputError
 from hideflow.policy.protection import Protection
 from hideflow.validation import validate
@@ -68,3 +69,22 @@ def test_bad_input(check, cells, rule, roles, message):
     with pytest.raises(InputError, match=message) as caught:
         check(cells, rule, **roles)
     assert "SECRET" not in str(caught.value)
+
+
+def test_a_wide_table_takes_few_calls_and_no_frame_of_it_is_built(monkeypatch):
+    sizes, run = [], expectations._Checker.run
+
+    def counted(checker, demand, cells):
+        sizes.append(len(cells))
+        return run(checker, demand, cells)
+
+    monkeypatch.setattr(expectations._Checker, "run", counted)
+    columns = {f"x{n}": ["1", "2"] * 500 for n in range(200)}
+    columns["x70"][4] = columns["x70"][9] = columns["x151"][999] = "3"
+    rules = {key: {"domain": [1, 2]} for key in columns}
+    protection = Protection(public=list(columns), columns=rules, budget={"distortion": 0.1})
+    findings = validate(pa.table(columns), protection).findings
+    assert [finding.column for finding in findings[::2]] == list(columns)
+    failed = [(f.column, f.bad_rows, f.first_bad_row) for f in findings if not f.success]
+    assert failed == [("x70", 2, 5), ("x151", 1, 1000)]
+    assert len(sizes) < 40 and max(sizes) == 1000
