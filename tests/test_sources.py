@@ -278,6 +278,7 @@ def test_workbook(tmp_path):
     offset = [["Report"], [], *([None, *row] for row in ROWS), [], [None, "Total", None, 5]]
     assert_clean(workbook(tmp_path, [["Read", "me"]], offset), footer=1)
     assert_clean(workbook(tmp_path, ROWS[1:]), names=NAMES)
+    assert_refused(workbook(tmp_path, ROWS[:1]), "has no rows")
     twice = workbook(tmp_path, ROWS[:2], [["Notes"]], ROWS)
     assert_refused(twice, r"Sheets 1, 3 .*\[read\] sheet")
     assert_refused(twice, "no sheet 4", sheet=4)
@@ -460,6 +461,7 @@ def test_hierarchy(tmp_path):
         ["1", "[0, 5[", "*"],
         ["7", "[5, 10[", "*"],
     ]
+    assert read_hierarchy(saved(tmp_path, "a,*,,\nb,*,,\n")) == [["a", "*"], ["b", "*"]]
 
 
 @pytest.mark.parametrize(

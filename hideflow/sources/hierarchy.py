@@ -22,6 +22,9 @@ def read_hierarchy(path: Path) -> list[list[str]]:
             raise InputError(f"Row {number} of {path.name} needs {depth} levels, like the first.")
         if by_leaf.setdefault(row[0], row) != row:
             raise InputError(f"Row {number} of {path.name} regroups an earlier value. {form}")
+    # A delimiter at the end of each line is no level.
+    while depth and not any(row[depth - 1] for row in by_leaf.values()):
+        depth -= 1
     if depth < 2:
         raise InputError(f"{path.name} is not a hierarchy. {form}")
-    return list(by_leaf.values())
+    return [row[:depth] for row in by_leaf.values()]

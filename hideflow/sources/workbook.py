@@ -20,6 +20,8 @@ def read_workbook(source: Source) -> Sheet:
             pass
     header = find_header(source, lambda start: _rows(grid, start))
     records = grid[header.start + header.present :]
+    if not records:
+        return Sheet([], [])
     columns = [_cells(column) for column in columns_of(records)]
     names = next(_rows(grid, header.start), []) if header.present else [""] * len(columns)
     return Sheet(names, source.admit(names, columns), header.notes, laid_out=True)
