@@ -10,7 +10,8 @@ from hideflow.sources.hierarchy import read_hierarchy
 from hideflow.sources.values import encoded_text
 from hideflow.table.column import Column
 
-MAX_HIERARCHY_LEAVES = 3000
+# A cost is held for each pair of values.
+MAX_HIERARCHY_LEAVES, MAX_ORDERED_VALUES = 3000, 10_000
 
 
 def distance_table(column: Column) -> Floats | None:
@@ -22,6 +23,12 @@ def distance_table(column: Column) -> Floats | None:
     on_line = column.positions[~np.isnan(column.positions)]
     if len(on_line) < 2:
         return None
+    if column.size > MAX_ORDERED_VALUES:
+        raise InputError(
+            f"Column {column.name!r} has {column.size:,} values or bins, and an ordered distance "
+            f'takes at most {MAX_ORDERED_VALUES:,}. Use distance = "hamming", or type = "number" '
+            "with fewer bins."
+        )
     apart = np.abs(np.subtract.outer(column.positions, column.positions)) / np.ptp(on_line)
     table: Floats = np.nan_to_num(apart ** (2 if column.rule.metric == "squared" else 1), nan=1)
     np.fill_diagonal(table, 0)

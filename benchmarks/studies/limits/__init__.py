@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness import HIDEFLOW, Call, Command
 from benchmarks.harness.measure import CrashError, measure
-from benchmarks.oversized import CALLS, COMMANDS
+from benchmarks.studies.limits.cases import CALLS, COMMANDS
 from hideflow import InputError
 
 CAPS = {"seconds": 60, "gigabytes": 4}

@@ -1,22 +1,36 @@
-"""Inputs past each of hideflow's limits, made cheaply. The tests try the smallest of them too."""
+"""Each limit, and the inputs that try it. The tests try the cheap ones too."""
 
-import gzip
-import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
-import xlsxwriter
-
 import hideflow
+from benchmarks.studies.limits.inputs import (
+    audit,
+    baskets,
+    endless_query,
+    frequent_itemsets,
+    header,
+    hidden_patterns,
+    hierarchy,
+    init,
+    joint,
+    leaky,
+    line_of,
+    listed_patterns,
+    ones,
+    parquet,
+    parts,
+    protect,
+    repeated,
+    solve_funnel,
+    solve_joint,
+    sparse_keys,
+    spss,
+    stray_cell,
+    with_policy,
+)
 from hideflow import bounds
-
-POLICY = 'name = "t"\nsource = "{}"\nprivate = ["s"]\npublic = ["x"]\n[budget]\nleakage = 0.1\n'
-BLOCK = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -29,170 +43,12 @@ class Case:
     cheap: bool = False
 
 
-def repeated(folder, name, head, line, times):
-    """A gzip file may be many members in a row, so only one block is ever compressed."""
-    pack = gzip.compress if name.endswith(".gz") else bytes
-    each = max(BLOCK // len(line), 1)
-    block = pack(line.encode() * each)
-    with (folder / name).open("wb") as file:
-        file.write(pack(head.encode()))
-        file.writelines([block] * (times // each))
-        file.write(pack(line.encode() * (times % each)))
-    return name
-
-
-def init(name, head, line, times):
-    return lambda folder: [repeated(folder, name, head, line, times), "--private", "s"]
-
-
-def with_policy(name, head, line, times, more=""):
-    def make(folder):
-        source = repeated(folder, name, head, line, times)
-        (folder / "policy.toml").write_text(POLICY.format(source) + more)
-        return ["policy.toml"]
-
-    return make
-
-
-def header(columns):
-    return ",".join(["s", *(f"c{n}" for n in range(columns - 1))]) + "\n"
-
-
-def ones(columns):
-    return ",".join("1" * columns) + "\n"
-
-
-def parquet(folder):
-    piece = pa.table({"s": np.zeros(10**7, np.int8)})
-    with pq.ParquetWriter(folder / "t.parquet", piece.schema) as writer:
-        for _ in range(10):
-            writer.write_table(piece)
-    return ["t.parquet", "--private", "s"]
-
-
-def parts(folder):
-    first = folder / repeated(folder, "0.csv.gz", "s,x\n", "a,b\n", 10**6)
-    for number in range(1, 1000):
-        (folder / f"{number}.csv.gz").write_bytes(first.read_bytes())
-    return ["*.csv.gz", "--private", "s"]
-
-
-def endless_query(folder):
-    sqlite3.connect(folder / "t.sqlite").close()
-    query = "WITH RECURSIVE n(s) AS (SELECT 1 UNION ALL SELECT 1 - s FROM n) SELECT s FROM n"
-    return ["t.sqlite", "--private", "s", "--read", f"query={query}"]
-
-
-def sparse_keys(folder):
-    (folder / "t.jsonl").write_text("".join(f'{{"k{n}": 1}}\n' for n in range(20_001)))
-    return ["t.jsonl", "--private", "s"]
-
-
-def stray_cell(folder):
-    with xlsxwriter.Workbook(folder / "t.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write_row(0, 0, ["s", "x"])
-        sheet.write("XFD1048576", "stray")
-    return ["t.xlsx", "--private", "s"]
-
-
-def table(rows, distinct=4, values=2, columns=2):
-    """So many distinct rows of the public columns `x0`, `x1`..., and values of the private `s`."""
-    number, base = np.arange(rows, dtype=np.int32), int(np.ceil(distinct**0.5))
-    kind = number % distinct
-    cells = [kind % base, kind // base, *[(kind % 2).astype(np.int8)] * (columns - 2)]
-    frame = pd.DataFrame({f"x{place}": own for place, own in enumerate(cells)}, copy=False)
-    frame["s"] = (number // 3 % values).astype(np.int16)
-    return frame
-
-
-def leaky(frame):
-    """A table that tells nothing needs no solver, and so meets none of its limits."""
-    return frame.assign(s=(frame["x0"] + frame["x1"] > frame["x0"].max()) ^ (frame.index % 7 == 0))
-
-
-def protect(*shape, change=None, rules=None, **settings):
-    def make(folder):
-        frame = table(*shape)
-        frame = change(frame) if change else frame
-        own = {name: {"type": "category"} for name in ("x0", "x1")} | (rules or {})
-        keys = {"private": ["s"], "leakage": 0.1, "columns": own} | settings
-        return partial(hideflow.protect, frame, **keys)
-
-    return make
-
-
-def audit(*shape):
-    def make(folder):
-        frame = table(*shape)
-        frame.to_parquet(folder / "original.parquet")
-        frame.drop(columns="s").to_parquet(folder / "released.parquet")
-        return ["original.parquet", "released.parquet", "--private", "s"]
-
-    return make
-
-
-def hierarchy(folder):
-    (folder / "tree.csv").write_text("".join(f"{n};{n // 50};*\n" for n in range(3001)))
-    rules = {"x0": {"hierarchy": str(folder / "tree.csv")}}
-    return protect(7000, change=lambda f: f.assign(x0=f.index % 3001), rules=rules)(folder)
-
-
-def twins(columns, rows=400):
-    """Every public column copies the class, so every set of them is a pattern."""
-    classes = np.arange(rows) % 2
-    return pd.DataFrame({f"x{n}": classes for n in range(columns)} | {"s": classes}).astype(str)
-
-
-def hidden_patterns(columns, secret=None):
-    def make(folder):
-        frame = twins(columns)
-        frame["s"] = frame["s"] if secret is None else np.arange(len(frame)) % secret
-        settings = {"mechanism": "patterns", "patterns": {"support": 0.3, "growth": 5}}
-        return partial(hideflow.protect, frame, private=["s"], **settings)
-
-    return make
-
-
-def listed_patterns(columns):
-    def make(folder):
-        twins(columns).to_csv(folder / "t.csv", index=False)
-        return ["t.csv", "--class", "s"]
-
-    return make
-
-
-def baskets(name, items, times):
-    line = " ".join(map(str, range(items))) + "\n"
-    options = ["--baskets", "--support", "2", "--confidence", "0.5"]
-    return lambda folder: [repeated(folder, name, "", line, times), *options]
-
-
-def joint(symbols, values):
-    return np.random.default_rng(0).random((symbols, values))
-
-
-def solve_joint(symbols, values):
-    def make(folder):
-        costs = hideflow.hamming(table(symbols, symbols).to_numpy()[:, :2])
-        return partial(hideflow.solve_joint, joint(symbols, values), costs, distortion=0.1)
-
-    return make
-
-
-def line_of(symbols):
-    return np.abs(np.subtract.outer(*[np.arange(symbols)] * 2)) / symbols
-
-
-def solve_funnel(symbols):
-    return lambda folder: partial(hideflow.solve_funnel, joint(symbols, 2), leakage=0.1)
-
-
 ROWS, CELLS, COLUMNS = "12,000,000 rows", "120,000,000 cells", "20,000 columns"
 LINE, PLAIN, ATTACKED = "16,000,000 characters", "50,000,000 cells", "13,000,000"
 CAP = {"caps": [{"column": "s", "value": 1, "certainty": 0.9}]}
 NOISE = {"mechanism": "noise", "leakage": None, "distortion": 0.1}
 NONE = {"knowledge": "none", "private": [], "public": ["x0"], "drop": ["x1", "s"]}
+ORDERED = {"x0": {"type": "category", "distance": "absolute"}}
 PAIR = "s,x\n", "a,b\n"
 
 # fmt: off
@@ -202,6 +58,7 @@ COMMANDS = [
     Case("Rows", "10⁹ in 1,000 parts", "init", parts, ROWS),
     Case("Rows", "10⁹ in JSON Lines", "init", init("t.jsonl.gz", "", '{"s":1}\n', 10**9), ROWS),
     Case("Rows", "10⁸ in Parquet", "init", parquet, ROWS),
+    Case("Rows", "12,000,001 in SPSS", "init", spss, ROWS),
     Case("Rows", "an endless SQLite query", "init", endless_query, ROWS),
     Case("Cells", "1,200,001 × 100", "init",
          init("t.csv.gz", header(100), ones(100), 1_200_001), CELLS),
@@ -229,6 +86,9 @@ COMMANDS = [
     Case("Rows × private values", "130,001 × 100", "audit", audit(130_001, 4, 100), ATTACKED),
     Case("Columns searched", "5,001", "subspaces",
          lambda folder: [repeated(folder, "t.csv", header(5001), ones(5001), 50)], "5,000 columns"),
+    Case("Fewest rows searched", "49", "subspaces",
+         lambda folder: [repeated(folder, "t.csv", *PAIR, 49)], "at least 50", True),
+    Case("Fewest rows", "199", "audit", audit(199), "needs 200", True),
     Case("Baskets", "10⁹", "rules", baskets("t.dat.gz", 1, 10**9), "past the limit"),
     Case("Items", "10¹⁰", "rules", baskets("t.dat.gz", 1000, 10**7), "past the limit"),
     Case("Itemsets", "2²¹", "rules", baskets("t.dat", 21, 10), "2,000,000"),
@@ -258,6 +118,9 @@ CALLS = [
     Case("Values of a category", "501 in 1,000 rows", "protect",
          protect(1000, change=lambda f: f.assign(x0=f.index % 501)), "identifies people", True),
     Case("Values in a hierarchy", "3,001", "protect", hierarchy, "at most 3,000"),
+    Case("Values on a line", "10,001", "protect",
+         protect(30_000, change=lambda f: f.assign(x0=f.index % 10_001), rules=ORDERED),
+         "at most 10,000", True),
     Case("Distinct rows", "500,001", "protect", protect(500_001, 500_001), "500,000", True),
     Case("Distinct rows", "10⁷", "protect", protect(10**7, 10**7), "500,000"),
     Case("Distinct rows × private values", "150,001 × 100", "protect",
@@ -295,6 +158,7 @@ CALLS = [
     Case("Columns, with noise", "2,001", "protect", protect(300, 4, 2, 2003, **NOISE), "2,000"),
     Case("Columns, if reduced", "5,001", "protect", protect(300, 4, 2, 5001), "5,000 columns"),
     Case("Classes", "21", "protect", hidden_patterns(3, 21), "2 to 20", True),
+    Case("Frequent itemsets", "2¹⁵", "protect", frequent_itemsets, "10,000 frequent"),
     Case("Patterns to hide", "2¹⁴", "protect", hidden_patterns(13), "10,000"),
 ]
 # fmt: on
