@@ -328,6 +328,23 @@ def test_a_superset_that_falls_with_the_rule_does_not_point_to_it():
     assert len(twins(hidden)) >= 4
 
 
+def test_supersets_that_point_to_a_rule_fail_the_audit_although_it_has_twins():
+    job = job_of(CELLS, 4)
+    hidden, memo, _ = release(job)
+    pointed = [f"{cell} pointer" if "saffron" in cell else cell for cell in hidden]
+    assert len(twins(pointed)) >= 4
+    assert failures(job, pointed, memo) == {"isolation"}
+
+
+def test_a_superset_that_new_rows_bring_into_the_zone_is_moved_out():
+    first, memo, _ = release(job_of(CELLS, 4))
+    new = [f"{cell} pointer" if "saffron" in cell else cell for cell in shop(100, seed=1)]
+    first = [f"{cell} pointer" if "saffron" in cell else cell for cell in first]
+    second = release(following(CELLS + new, first, memo, 4))[0]
+    assert len(twins(second)) >= 4
+    assert [x + y for x, y in zone(second) if {"saffron", "matcha"} < {*x, *y}] == []
+
+
 def test_the_attack_on_a_table_knows_unreleased_columns_from_misspelt_ones():
     table = pa.Table.from_pandas(survey_table())
 

@@ -14,7 +14,7 @@ from hideflow.mining.association import Rule, RuleSet
 from hideflow.mining.itemsets import padded
 from hideflow.rules.moves import Mover
 from hideflow.rules.proposals import Chance
-from hideflow.rules.strays import clear_strays
+from hideflow.rules.strays import Strays
 from hideflow.rules.targets import exits, meeting_targets, twins_cost
 from hideflow.rules.task import Hidden, Task, Twins
 from hideflow.rules.twins import TwinGroup, candidate_rules
@@ -47,17 +47,17 @@ def hide(task: Task, chance: Chance) -> Hidden:
             mover.pin(rule)
         most_edits = _most_edits(task, mover.edits)
         # Once there are twins, their pinned items may hold a hidden rule's supersets in place.
-        clear_strays(mover, exposed, most_edits, only_telling=True)
+        strays = Strays(mover, exposed, most_edits)
+        strays.clear(strays.is_telling)
         pool.cache_clear()
-        groups = [TwinGroup(mover, rule, pool(rule.shape)) for rule in exposed]
+        groups = [TwinGroup(mover, rule, pool(rule.shape), strays) for rule in exposed]
         if _gather(groups, task.k, most_edits):
-            clear_strays(mover, exposed, most_edits)
+            strays.clear()
             if (cover := _natural_cover(task, chance)) > task.k:
                 _gather(groups, cover, most_edits)
-                clear_strays(mover, exposed, most_edits)
+                strays.clear()
         twins |= {group.rule: group.twins for group in groups}
-    reached = min((len(twins[rule]) + 1 for rule in exposed), default=task.k)
-    return Hidden(mover.rows.current(), twins, reached)
+    return task.outcome(mover, twins, [len(twins[rule]) + 1 for rule in exposed])
 
 
 def largest_k(task: Task, reached: int, chances: Callable[[], Chance]) -> int:

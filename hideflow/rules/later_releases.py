@@ -11,7 +11,7 @@ from hideflow.errors import BlockedError
 from hideflow.mining.association import Rule, Thresholds
 from hideflow.rules.moves import Mover
 from hideflow.rules.proposals import Chance
-from hideflow.rules.strays import push_below_zone
+from hideflow.rules.strays import Strays, push_below_zone
 from hideflow.rules.targets import exits
 from hideflow.rules.task import Hidden, Task, Twins
 
@@ -47,7 +47,12 @@ def hide_later(task: Task, earlier: Twins, chance: Chance) -> Hidden:
         for rule in task.sensitive
         if earlier.get(rule) or mover.is_strong(rule, limits.zone)
     ]
-    return Hidden(mover.rows.current(), twins, min(groups, default=task.k))
+    hidden = task.outcome(mover, twins, groups)
+    if hidden.reached < min([task.k, *groups]):
+        strays = Strays(mover, [rule for rule in twins if twins[rule]], len(task.rows.items))
+        strays.clear(strays.is_telling)
+        hidden = task.outcome(mover, twins, groups)
+    return hidden
 
 
 def _refuse_late_hiding(mover: Mover, rule: Rule, number: int, k: int) -> None:

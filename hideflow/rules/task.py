@@ -6,8 +6,16 @@ from hideflow.mining.association import Rule, Thresholds
 from hideflow.mining.transactions import Transactions
 from hideflow.rules.moves import Mover
 from hideflow.rules.proposals import Chance, Layout
+from hideflow.rules.zone import Survey
 
 Twins = dict[Rule, list[Rule]]
+
+
+@dataclass(frozen=True)
+class Hidden:
+    rows: Transactions
+    twins: Twins  # has every rule that was ever strong or in the zone
+    reached: int  # the K that holds for every rule
 
 
 @dataclass(frozen=True)
@@ -28,9 +36,9 @@ class Task:
         """Hiding a rule often hides the longer ones that contain it."""
         return sorted(self.sensitive, key=lambda rule: len(rule.items))
 
-
-@dataclass(frozen=True)
-class Hidden:
-    rows: Transactions
-    twins: Twins  # has every rule that was ever strong or in the zone
-    reached: int  # the K that holds for every rule
+    def outcome(self, mover: Mover, twins: Twins, group_sizes: list[int]) -> Hidden:
+        """Twins need not tie in the ranking by supersets, so the zone has the last word."""
+        rows, reached = mover.rows.current(), min([self.k, *group_sizes])
+        if reached > 1:
+            reached = Survey(rows, self.thresholds, [*self.sensitive]).cover(reached)
+        return Hidden(rows, twins, reached)

@@ -13,12 +13,14 @@ from hideflow.mining.bitsets import Sets
 from hideflow.mining.itemsets import mine, mine_within, padded
 from hideflow.mining.transactions import Transactions
 from hideflow.rules.moves import Mover, distance
+from hideflow.rules.strays import Strays
 
 POOL_ITEMSETS, POOL_RULES = 150_000, 400_000
 PER_ROUND = 16
 PATIENCE = 16
 # Two rules that share more of their rows than this would tell the same thing.
 MOST_SHARED = 0.9
+STUCK_STRAY = 10  # the lost and ghost rules that are as bad as a stray that cannot be cleared
 
 
 def candidate_rules(rows: Transactions, shape: tuple[int, int], support: int, k: int) -> RuleSet:
@@ -61,9 +63,9 @@ def disjoint(sets: Sets, costs: Floats, most: int) -> Ints:
 class TwinGroup:
     """A hidden rule, which is pinned, and the twins found for it so far."""
 
-    def __init__(self, mover: Mover, rule: Rule, pool: RuleSet) -> None:
+    def __init__(self, mover: Mover, rule: Rule, pool: RuleSet, strays: Strays) -> None:
         self.rule, self.twins = rule, list[Rule]()
-        self._mover, self._pool = mover, pool
+        self._mover, self._pool, self._strays = mover, pool, strays
         self._target = mover.rows.counts(rule)
         counts = pool.counts
         self._roles = np.column_stack([pool.whole, pool.antecedent, pool.consequent])
@@ -71,6 +73,7 @@ class TwinGroup:
         self._costs = distance(counts, self._target) * (1 + mover.chance(len(pool)) / 2)
         self._costs += mover.price * mover.thresholds.strong(counts[:, 0], counts[:, 1])
         self._tried = np.zeros(len(pool), bool)
+        self._left_strays = np.zeros(len(pool), bool)
         self._penalties: list[int] = []
         self._expected = 0.0
         self._setbacks = 0
@@ -98,12 +101,20 @@ class TwinGroup:
         mark, before = mover.mark(), mover.nearby.side_effects()
         if not mover.move(twin, self._target) or mover.edits > most_edits or self._is_copy(twin):
             costs[index] = np.inf
-        elif (harm := mover.nearby.side_effects() - before) > 0 and not self._tried[index]:
-            self._postpone(index, mover.price * harm)
         else:
             mover.pin(twin)
-            self.twins.append(twin)
-            return True
+            harm = mover.nearby.side_effects() - before
+            clean = (harm <= 0 or self._tried[index]) and self._strays.clear_new()
+            if harm > 0 and not self._tried[index]:
+                self._postpone(index, mover.price * harm)
+            elif not clean and not self._left_strays[index]:
+                self._left_strays[index] = True
+                costs[index] += mover.price * STUCK_STRAY
+            else:
+                self.twins.append(twin)
+                if not clean:
+                    self._strays.accept()
+                return True
         mover.rewind(mark)
         return False
 

@@ -1,5 +1,6 @@
 """What mining a release shows: which rules it lost and gained, and what lies in its cloak zone."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -71,17 +72,27 @@ class Survey:
         ):
             scores |= {f"Lowest {name}": -figure, f"Highest {name}": figure}
         scores["Largest group with the same counts"] = np.bincount(self._looks)[self._looks]
+        scores["Most supersets in the zone"] = self._supersets()
         return {name: self.odds(score == score.max()) for name, score in scores.items()}
 
-    @cached_property
-    def by_supersets(self) -> Odds:
-        """First come the itemsets that most others in the zone extend by one item."""
+    @property
+    def best_chance(self) -> float:
+        """Of naming a sensitive rule: at random, by any ranking, or knowing its counts."""
+        odds = [self.odds(), *self.rankings.values(), *map(self.twins, self._sensitive)]
+        return max(each.rule for each in odds if each)
+
+    def cover(self, k: int) -> int:
+        """`k`, or the largest below it for which the best chance is at most 1/k."""
+        chance = self.best_chance
+        return k if chance <= 1 / k else math.floor(round(1 / chance, 6))
+
+    def _supersets(self) -> Ints:
+        """For each rule, how many itemsets in the zone extend its own by one item."""
         itemsets, wholes = self.zone.itemsets, np.unique(self.zone.whole)
         sets, extended = itemsets.items[wholes], np.zeros(len(itemsets), np.int64)
         for place in range(itemsets.lengths[wholes].max(initial=0)):
             np.add.at(extended, itemsets.find(np.delete(sets[sets[:, place] >= 0], place, 1)), 1)
-        scores = extended[self.zone.whole]
-        return self.odds(scores == scores.max(initial=0))
+        return extended[self.zone.whole]
 
     def side_effects(self, original: Transactions) -> SideEffects:
         before = mine_rules(original, self.thresholds)

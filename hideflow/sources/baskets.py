@@ -19,12 +19,13 @@ import pyarrow.compute as pc
 from hideflow.arrays import Ints
 from hideflow.errors import InputError
 from hideflow.mining.transactions import NO_ITEM, Integers, Transactions
+from hideflow.sources.room import MAX_ROWS
 from hideflow.sources.values import as_text
 from hideflow.text import text_blocks
 
 COLUMN = "items"
 LINE_SUFFIXES = ("", ".dat", ".txt", ".basket")
-MOST_BASKETS, MOST_ITEMS = 13_000_000, 50_000_000
+MOST_ITEMS = 50_000_000
 _INNER_SPACE = "\x01"
 
 
@@ -144,9 +145,9 @@ def _split(text: str, delimiter: str | None, path: Path) -> pa.ListArray:
 
 
 def _check_size(baskets: int, items: int) -> None:
-    for count, most, what in ((baskets, MOST_BASKETS, "baskets"), (items, MOST_ITEMS, "items")):
+    for count, most, what in ((baskets, MAX_ROWS, "baskets"), (items, MOST_ITEMS, "items")):
         if count > most:
-            raise InputError(f"The source is past the limit of {most:,} {what}. Use a part of it.")
+            raise InputError(f"The source is past the limit of {most:,} {what}. Use a sample.")
 
 
 def _number(

@@ -25,7 +25,6 @@ from hideflow.rules.zone import Survey
 from hideflow.sources.baskets import COLUMN
 from hideflow.table.job import Job
 
-BY_SUPERSETS = "Most supersets in the zone"
 SPELLING = "Check its spelling with `hideflow rules`; in a table, an item is column=value."
 
 
@@ -42,7 +41,7 @@ def isolation_attack(
 ) -> tuple[list[Check], list[Exhibit]]:
     """Attack a release made in any way. Its rows may be in any order, and of any number."""
     attack = Isolation.of(original, released, section, None if baskets else released.column_names)
-    rankings = [attack.survey.odds(), attack.survey.by_supersets, *attack.survey.rankings.values()]
+    rankings = [attack.survey.odds(), *attack.survey.rankings.values()]
     checks = [
         *_known_items(original, section, baskets),
         *attack.checks(),
@@ -118,7 +117,7 @@ class Isolation:
     def exhibits(self) -> list[Exhibit]:
         survey, section = self.survey, self.section
         effects, zone = survey.side_effects(self.original), survey.odds()
-        rankings = {"None": zone, **survey.rankings, BY_SUPERSETS: survey.by_supersets}
+        rankings = {"None": zone, **survey.rankings}
         places = {number: self._place(rule) for rule, number in self.sensitive.items()}
         rules = Exhibit(
             title="Sensitive rules",

@@ -27,15 +27,12 @@ def audit(job: Job, shown: pa.Table, memo: Memo) -> Audit:
     else:
         found = Audit(cost=measure_cost(job.table, read_codes(job.table, shown)))
     found.checks += attack.checks()
-    found.checks += [_isolation(attack)] if is_first(job) else _later(job, attack, memo)
+    if not is_first(job):
+        found.checks += _later(job, attack, memo)
+    if job.past.drawn.any():
+        found.checks.append(attack.chance_check(attack.survey.best_chance))
     found.exhibits += [*attack.exhibits(), changes]
     return found
-
-
-def _isolation(attack: Isolation) -> Check:
-    survey = attack.survey
-    odds = [survey.odds(), *survey.rankings.values(), *map(survey.twins, attack.sensitive)]
-    return attack.chance_check(max(each.rule for each in odds if each))
 
 
 def _later(job: Job, attack: Isolation, memo: Memo) -> list[Check]:
@@ -59,7 +56,7 @@ def _later(job: Job, attack: Isolation, memo: Memo) -> list[Check]:
         equal = [t for t in twins if not any_new or (rows.counts(t) == rows.counts(rule)).all()]
         if (twins or survey.twins(rule)) and len(equal) + 1 < k:
             lonely.append(number)
-    checks = [
+    return [
         check(
             "new rows",
             not shown,
@@ -74,7 +71,6 @@ def _later(job: Job, attack: Isolation, memo: Memo) -> list[Check]:
             f"{k} rules. Blindage cannot be added to rows that were released, so lower k.",
         ),
     ]
-    return [*checks, _isolation(attack)] if any_new else checks
 
 
 def _changes(attack: Isolation) -> tuple[Cost, Exhibit]:

@@ -65,8 +65,9 @@ def _first(setting: Setting, task: Task) -> Hidden:
         k = largest_k(task, hidden.reached, setting.chance)
         raise BlockedError(
             f"k = {task.k} cannot be reached: too few blindage rules can be cloaked within the "
-            f"limit on changed items. The largest that was reached is k = {k}. Set that, or raise "
-            "[budget] distortion."
+            "limit on changed items, or a hidden rule's supersets point to it and cannot be moved. "
+            f"The largest that was reached is k = {k}. Set that, raise [budget] distortion, or "
+            "make kept columns public."
         )
     return hidden
 
@@ -79,8 +80,9 @@ def _later(setting: Setting, task: Task, job: Job) -> Hidden:
     if hidden.reached < task.k:
         raise BlockedError(
             f"k = {task.k} cannot be reached: only blindage rules from earlier releases can serve, "
-            "and the new rows must keep their counts equal. The largest that was reached is "
-            f"k = {hidden.reached}. Set that, or wait for more rows."
+            "and the new rows must keep their counts equal and a hidden rule's supersets out of "
+            f"the zone. The largest that was reached is k = {hidden.reached}. Set that, or wait "
+            "for more rows."
         )
     return hidden
 
