@@ -33,20 +33,20 @@ class Synthetic:
         return frame.assign(**halves), private
 
 
-def generate(name, seed=0):
+def generate(name, seed=0, rows=ROWS):
     count = DIMENSIONS[name]
     random = np.random.default_rng([seed, count])
-    values, free = random.random((ROWS, count)), random.permutation(count)[: int(CLUSTERED * count)]
+    values, free = random.random((rows, count)), random.permutation(count)[: int(CLUSTERED * count)]
     subspaces, clusters = [], []
     while len(free) >= 2:
         columns, free = np.split(free, [random.integers(2, 11)])
         kinds = random.integers(3, 7)
         slots = (np.arange(kinds) + 0.5) / kinds + random.normal(0, 0.02, (len(columns), kinds))
-        members = random.integers(kinds, size=ROWS)
+        members = random.integers(kinds, size=rows)
         values[:, columns] = random.normal(random.permuted(slots, axis=1).T[members], SPREAD)
         subspaces.append(columns)
         clusters.append(members)
-    for row in random.permutation(ROWS)[:OUTLIERS]:
+    for row in random.permutation(rows)[:OUTLIERS]:
         place = random.integers(len(subspaces))
         columns, members = subspaces[place], clusters[place]
         # Half of its cells come from a row of another cluster, so each is ordinary by itself.

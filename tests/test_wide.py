@@ -1,22 +1,29 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict
 
 from hideflow import protect
+from hideflow.cli import main
 from hideflow.errors import BlockedError, InputError
-from hideflow.frames import as_table
 from hideflow.gate import decide
 from hideflow.mechanisms.reduced import MECHANISM
 from hideflow.policy.budget import Aim
 from hideflow.policy.protection import Protection
+from hideflow.table.frames import as_table
 from hideflow.table.job import Job
+from hideflow.wide.additive import Features
+from hideflow.wide.critic import draw_chosen, train_critic
+from hideflow.wide.crossed import _quick_scores, telling_pairs
+from hideflow.wide.grouped import Groups
 
 KEY = bytes(range(32))
 ROWS = 3000
@@ -41,9 +48,9 @@ def released(frame, **policy):
     return result, shown, result.guarantee.disclosed["mapped_columns"]
 
 
-def job_of(frame):
-    public = [name for name in frame if name != "s"]
-    policy = Protection(private=["s"], public=public, budget={"leakage": 0.05})
+def job_of(frame, keep=()):
+    public = [name for name in frame if name not in ("s", *keep)]
+    policy = Protection(private=["s"], public=public, keep=list(keep), budget={"leakage": 0.05})
     return Job.first(as_table(frame), policy, KEY)
 
 
@@ -63,13 +70,30 @@ def test_an_xor_among_a_thousand_columns_is_found_and_hidden():
     assert "three or more passed columns" in result.summary and "'c803'" in result.summary
 
 
-@pytest.mark.parametrize("values", [10, 50])
-def test_a_pair_that_tells_only_cell_by_cell_is_not_vouched_for(values):
-    first, second = np.random.default_rng(1).integers(values, size=(2, ROWS))
-    frame = coins(70).assign(a=first + 0.5, b=second + 0.5, s=(first + second) % 2)
-    rule = {"bins": [float(edge) for edge in range(1, values)]}
+def test_a_pair_with_too_many_cells_to_learn_is_not_vouched_for():
+    first, second = np.random.default_rng(1).integers(50, size=(2, ROWS))
+    frame, rule = coins(22).assign(a=first, b=second, s=(first + second) % 2), {"type": "category"}
     with pytest.raises(BlockedError, match="'a' with 'b'"):
         released(frame, leakage=0.05, columns={"a": rule, "b": rule})
+
+
+def test_a_faint_checkerboard_is_found_among_a_thousand_many_valued_columns():
+    random = np.random.default_rng(5)
+    frame = pd.DataFrame(random.integers(10, size=(ROWS, 1000))).add_prefix("c")
+    frame["s"] = (frame.c17 + frame.c803 + (random.random(ROWS) < 0.35)) % 2  # a share of 0.066
+    table = job_of(frame).table
+    found = telling_pairs(table, table.tuples[table.symbols], np.full((ROWS, 2), 0.5))
+    assert found.tolist() == [[17, 803]]
+
+
+@pytest.mark.parametrize("sizes", [(3, 7), (40, 90)])
+def test_the_packed_scores_equal_the_definition(sizes):
+    random = np.random.default_rng(6)
+    codes, errors = random.integers(sizes, size=(900, 2)), random.integers(-20, 21, (900, 3))
+    cells = pd.DataFrame(errors).groupby(list(codes.T))
+    excess = (cells.sum() ** 2).sum(axis=1) / cells.size() - (errors**2).sum() / 900
+    expected = excess.sum() / np.sqrt((cells.size() > 1).sum() + 1)
+    assert _quick_scores(codes, errors, np.array(sizes))[0, 1] == pytest.approx(expected, 1e-5)
 
 
 def test_many_telling_columns_are_mapped_by_groups():
@@ -78,7 +102,67 @@ def test_many_telling_columns_are_mapped_by_groups():
     assert mapped == [f"c{n}" for n in range(15)]
     assert outsider(shown, frame.s) < 0.1 < 0.3 < outsider(frame.drop(columns="s"), frame.s)
     assert (shown.mean() - frame.mean()).abs().max() < 0.04
+    # What is called measured is what the attackers found in the file.
+    shares = [finding.released.share for finding in result.audit.strangers("s")]
     assert result.guarantee.basis == "measured"
+    assert result.guarantee.leakage == max(share.value for share in shares)
+    assert result.guarantee.secrets[0].share_with_margin == max(share.high for share in shares)
+
+
+def by_groups(frame, groups, keep=()):
+    """A table, and a strong mapping of it that knows the true chances in the column `p`."""
+    table = job_of(frame.drop(columns="p"), keep).table
+    chances = np.column_stack([1 - frame.p, frame.p])
+    mapping = Groups(table, chances, [np.array(group) for group in groups], np.zeros((0, 2), int))
+    return table, mapping, mapping.plan(300)
+
+
+def drawn(table, plan, seed=0):
+    random = np.random.default_rng(seed)
+    return draw_chosen(table, plan, np.arange(len(table.released)), lambda _: random.random(ROWS))
+
+
+def with_secret(frame, chances):
+    return frame.assign(p=chances, s=(np.random.default_rng(8).random(ROWS) < chances) * 1)
+
+
+def test_a_changed_column_stays_as_related_to_a_kept_one():
+    frame = coins(3)
+    frame["outcome"] = np.where(frame.c2, frame.c0, frame.c1)
+    frame = with_secret(frame[["outcome", "c0"]], 0.1 + 0.8 * frame.c0)
+    table, _, plan = by_groups(frame, [[1]], ["outcome"])
+    shown = drawn(table, plan)[:, 1]
+    assert (shown != frame.c0).mean() > 0.2
+    for outcome, rows in frame.groupby("outcome"):
+        assert shown[rows.index].mean() == pytest.approx(0.25 + outcome / 2, abs=0.04)
+
+
+@pytest.mark.parametrize("values", [3, 30])
+def test_no_row_is_given_a_combination_that_few_people_have(values):
+    frame = pd.DataFrame(np.random.default_rng(7).integers(values, size=(ROWS, 2))).add_prefix("c")
+    frame.loc[0] = values  # with few values, this row has the pool of rare ones to itself
+    frame = with_secret(frame, 0.1 + 0.8 * ((frame.c0 < values / 2) | (frame.index == 0)))
+    table, _, plan = by_groups(frame, [[0, 1]])
+    true = table.tuples[table.symbols] @ [100, 1]
+    shown = np.array([drawn(table, plan, seed) @ [100, 1] for seed in range(30)])
+    assert (shown != true).mean() > 0.2
+    assert not np.isin(np.bincount(true, minlength=4000)[shown[shown != true]], [1, 2]).any()
+
+
+def test_the_critic_hides_what_balanced_columns_tell_together():
+    frame = coins(6)
+    frame["c1"] = np.where(frame.c4 & frame.c5, frame.c1, frame.c0)
+    frame = with_secret(frame, expit(1.5 * frame[["c0", "c2", "c3"]].sum(axis=1) - 2.25))
+    table, mapping, plan = by_groups(frame, [[0], [1], [2], [3]])
+    features = Features(table.released, table.labels)
+    model = np.zeros((features.by_place.shape[1], 1))
+    critic = train_critic(table, plan, np.arange(6), features, model, mapping.leans)
+
+    def told(plan):
+        shown = np.hstack([drawn(table, plan, seed) @ 2 ** np.arange(6) for seed in range(20)])
+        return pd.Series(np.tile(frame.p, 20)).groupby(shown).transform("mean").var()
+
+    assert told(plan | critic) < 0.6 * told(plan)
 
 
 def test_a_distortion_budget_alone_is_kept():
@@ -151,25 +235,49 @@ def test_reduction_can_be_forced_on_a_narrow_table():
     assert released(frame, leakage=0.05, wide={"reduce": True})[2] == ["c0"]
 
 
-def test_the_flow_carries_a_reduced_release_into_the_next(worker, tmp_path):
-    frame = with_hints(coins(22), 14, 0.25).rename_axis("id").reset_index()
-    public = [f"c{n}" for n in range(22)]
-
-    def run(rows, more=""):
-        frame[:rows].to_csv(tmp_path / "people.csv", index=False)
+@pytest.fixture
+def run(worker, tmp_path):
+    def run(frame, more=""):
+        frame.rename_axis("id").to_csv(tmp_path / "people.csv")
         (tmp_path / "policy.toml").write_text(
-            'name = "people"\nsource = "people.csv"\nid = "id"\nrelease_id = "pseudonym"\n'
-            f'private = ["s"]\npublic = {json.dumps(public)}\n[budget]\nleakage = 0.2\n{more}'
+            'name = "people"\nsource = "people.csv"\nid = "id"\nrelease_id = true\n'
+            f'private = ["s"]\npublic = {json.dumps([name for name in frame if name != "s"])}\n'
+            f"[budget]\nleakage = 0.2\n{more}"
         )
         print(tmp_path, file=worker.stdin, flush=True)
         return json.loads(worker.stdout.readline())
 
-    results = run(2000), run(ROWS)
-    assert [result["status"] for result in results] == ["published"] * 2
-    first, second = (pd.read_csv(result["release"], index_col="id") for result in results)
-    assert len(second) == ROWS and second.loc[first.index].equals(first)
-    # A kept mapping outlasts an erasure, so it must describe no row.
-    for file, rows in zip(sorted(tmp_path.rglob("mapping.npz")), (2000, ROWS), strict=True):
-        with np.load(file) as kept:
-            assert "logits 0" in kept and all(len(array) != rows for array in kept.values())
-    assert "[wide] reduce = true" in str(run(ROWS, "[wide]\nreduce = false"))
+    return run
+
+
+def rows_of(result):
+    assert result["status"] == "published", result["reason"]
+    return pd.read_csv(result["release"], index_col="id").sort_index()
+
+
+def test_a_release_by_groups_is_carried_into_the_next_without_an_erased_person(run, tmp_path):
+    frame = with_hints(coins(22), 14, 0.25).astype({"c0": str}).replace({"0": "no", "1": "yes"})
+    frame.loc[5, "c0"] = "planted"
+    first = rows_of(result := run(frame[:2000]))
+    manifest = json.loads(Path(result["manifest"]).read_text())
+    assert result["leakage"] <= manifest["leakage"]["measured"]["high"]
+    (file,) = tmp_path.rglob("mapping.npz")
+    with np.load(file) as kept:  # it outlasts an erasure, so it must describe no row
+        assert "appeal 0" in kept and all(2000 not in array.shape for array in kept.values())
+
+    assert main(["erase", "5", "--workspace", str(workspace := tmp_path / ".hideflow")]) == 0
+    assert not any(b"planted" in f.read_bytes() for f in workspace.rglob("*") if f.is_file())
+    second, stayed = rows_of(run(frame)), first[(first.c0 != "planted") & (first.index != 5)]
+    assert len(second) == len(stayed) + 1000 and second.loc[stayed.index].equals(stayed)
+    assert "[wide] reduce = true" in str(run(frame, "[wide]\nreduce = false"))
+
+
+def test_erasure_withdraws_the_rows_that_were_given_a_persons_mapped_cells(run, tmp_path):
+    frame = with_hints(coins(22), 10, 0.3)[:2000]
+    first = rows_of(result := run(frame))
+    mapped = json.loads(Path(result["manifest"]).read_text())["mapped_columns"]
+    alone = frame.drop_duplicates(mapped, keep=False).reset_index()
+    given = alone.merge(first.reset_index(), on=mapped).query("index != id")
+    person = given["index"].value_counts().index[0]
+    assert main(["erase", str(person), "--workspace", str(tmp_path / ".hideflow")]) == 0
+    assert rows_of(run(frame)).equals(first.drop([person, *given.id[given["index"] == person]]))

@@ -37,7 +37,10 @@ class Splits:
         usable = np.minimum(yes, len(codes) - yes) >= LEAST_ROWS
         owners = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
         answers = answers[:, usable]
-        return cls((answers - answers.mean(axis=0)) / answers.std(axis=0), owners[usable])
+        shares = yes[usable] / np.float32(len(codes))
+        answers -= shares
+        answers /= np.sqrt(shares * (1 - shares))
+        return cls(answers, owners[usable])
 
     def sums(self, target: Floats, rows: Ints) -> Singles:
         """A matrix times its own transpose takes half the work, so each sign goes by itself."""
@@ -45,14 +48,17 @@ class Splits:
             self.values[own] * np.sqrt(np.abs(target[own, None]), dtype=np.float32)
             for own in (rows[target[rows] > 0], rows[target[rows] < 0])
         )
-        return np.asarray(plus.T @ plus - minus.T @ minus)
+        sums: Singles = plus.T @ plus
+        sums -= minus.T @ minus
+        return sums
 
     def strongest(self, sums: Singles, target: Floats, most: int) -> Ints:
         """The pairs of features whose `sums` are beyond chance, best first."""
-        scores = np.abs(np.triu(sums, 1)) / max(float(np.linalg.norm(target)), 1e-12)
-        scores[self.owners[:, None] == self.owners] = 0
-        found = np.argwhere(scores > np.sqrt(2 * np.log(max(scores.size, 2))) + CAUTION)
-        return found[np.argsort(-scores[found[:, 0], found[:, 1]], kind="stable")[:most]]
+        bar = np.sqrt(2 * np.log(max(sums.size, 2))) + CAUTION
+        bar = float(bar * max(np.linalg.norm(target), 1e-12))
+        first, second = np.divmod(np.flatnonzero(np.abs(sums) > bar), len(sums))
+        found = np.column_stack([first, second])[self.owners[first] < self.owners[second]]
+        return np.asarray(found[np.argsort(-np.abs(sums[*found.T]), kind="stable")[:most]])
 
 
 def _questions(column: Column, codes: Ints, most: int) -> NDArray[np.bool_]:

@@ -31,15 +31,25 @@ class Features:
             shares = np.bincount(column.codes, minlength=column.size) @ own.sign() / len(labels)
             own = own[:, np.flatnonzero(shares <= USUAL)]
             blocks.append(sparse.vstack([own[:1] * 0, own], format="csr"))
-        self._by_code = sparse.csr_array(sparse.block_diag(blocks, format="csr"))
-        self._by_code.eliminate_zeros()
-        self._offsets = np.cumsum([block.shape[0] for block in blocks])[:-1] + 1
+        self.by_place = sparse.csr_array(sparse.block_diag(blocks, format="csr"))
+        self.by_place.eliminate_zeros()
+        self.offsets = np.cumsum([block.shape[0] for block in blocks])[:-1] + 1
+
+    def places(self, codes: Ints) -> Ints:
+        return places_of(codes, self.offsets)
 
     def of(self, codes: Ints) -> SparseMatrix:
-        places = np.column_stack([np.zeros(len(codes), np.int64), codes + self._offsets])
-        stacked = self._by_code[places.ravel()]
+        places = self.places(codes)
+        stacked = self.by_place[places.ravel()]
         parts = stacked.data, stacked.indices, stacked.indptr[:: places.shape[1]]
         return sparse.csr_array(parts, (len(codes), stacked.shape[1]))
+
+
+def places_of(codes: Ints, offsets: Ints) -> Ints:
+    """For each row, the place that all rows share, and then one for each cell's column and code."""
+    places = np.zeros((len(codes), len(offsets) + 1), np.int32)
+    np.add(codes, offsets.astype(np.int32), out=places[:, 1:])
+    return np.asarray(places)
 
 
 def truths(table: Encoded) -> list[Ints]:

@@ -45,6 +45,9 @@ class Choice:
         mapped[:kept] = False
         return Choice(mapped, np.unique(links[(links >= kept).all(axis=1)], axis=0))
 
+    def exceeds(self, other: "Choice") -> bool:
+        return bool(self.mapped.sum() > other.mapped.sum()) or len(self.links) > len(other.links)
+
     def groups(self) -> list[Ints]:
         size = len(self.mapped)
         graph = sparse.csr_array((np.ones(len(self.links)), tuple(self.links.T)), (size, size))

@@ -4,14 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from hideflow.arrays import Arrays, Floats, Ints
+from hideflow.arrays import Arrays, Flags, Floats, Ints
 from hideflow.compiled import one_blas_thread, workers
 from hideflow.solve.problem import deterministic
 from hideflow.subspaces.clusters import cluster
 from hideflow.table.encoded import Encoded, count_pairs, distinct_rows
 from hideflow.wide.forest import leading_axes
 from hideflow.wide.reading import nats_in
-from hideflow.wide.steering import Steering
+from hideflow.wide.steering import Moves, Steering
 from hideflow.wide.student import Uniforms
 
 LEAN_DIMENSIONS = 8
@@ -21,40 +21,46 @@ REGION_WEIGHT = 0.4
 MAX_TUPLES = 300  # a group with more is summarized by clusters
 GROUP_CLUSTERS = 48
 LEAST_PEOPLE = 3  # rarer tuples share a symbol, whose cells are copied one by one and not whole
-PARTS = ("columns", "symbols", "distances", "logits")
+MOVES = ("stays", "appeal", "offers", "ease")
+BY_ROW = ("kinds", "symbols", "strata", "stays", "members", "rare")
+REDRAWS = 3
+MOST_STRATA = 8
+ROWS_PER_STRATUM = 200
 
 
 class Groups:
-    def __init__(self, table: Encoded, chances: Floats, groups: list[Ints]) -> None:
-        self._table, self._groups = table, groups
+    def __init__(self, table: Encoded, chances: Floats, groups: list[Ints], crossed: Ints) -> None:
+        self._table, self._strata, self._crossed = table, _strata(table), crossed
         with one_blas_thread():
-            leans = _leans(table, chances)
-            self._kinds = cluster(leans, KINDS)
-            self._leans = _means(np.hstack([leans, _regions(leans)]), self._kinds)
-            self._steered = [self._steering(group, leans) for group in groups]
+            self.leans = _leans(table, chances)
+            self._kinds = cluster(self.leans, KINDS)
+            self._by_kind = _means(np.hstack([self.leans, _regions(self.leans)]), self._kinds)
+            self._steered = [self._steering(group) for group in groups]
+        self._fixed: Arrays = {"kinds": self._kinds, "strata": self._strata}
+        for n, (group, (steering, _)) in enumerate(zip(groups, self._steered, strict=True)):
+            self._fixed[f"columns {n}"] = group
+            self._fixed[f"symbols {n}"] = steering.symbols.astype(np.int32)
+            if len(group) > 1:
+                self._fixed[f"members {n}"] = np.argsort(steering.symbols, kind="stable")
+                cells = true_codes(table, group)
+                self._fixed[f"rare {n}"] = np.unique(_digests(cells[_is_rare(table, cells)]))
 
     def plan(self, strength: float) -> Arrays:
-        def solved(steered: tuple[Steering, float]) -> Floats:
-            return steered[0].solve(self._leans, strength / steered[1]).astype(np.float32)
+        def solved(steered: tuple[Steering, float]) -> Moves:
+            return steered[0].solve(self._by_kind, strength / steered[1])
 
         with one_blas_thread(), ThreadPoolExecutor(workers()) as pool:
-            found = list(pool.map(solved, self._steered))
-        arrays: Arrays = {"kinds": self._kinds}
-        for n, (steering, _) in enumerate(self._steered):
-            parts = self._groups[n], steering.symbols.astype(np.int32), steering.distances, found[n]
-            arrays |= {
-                f"{name} {n}": np.asarray(part) for name, part in zip(PARTS, parts, strict=True)
-            }
-            arrays[f"members {n}"] = np.argsort(steering.symbols, kind="stable").astype(np.int32)
-        return arrays
+            found = enumerate(pool.map(solved, self._steered))
+        return self._fixed | {f"{k} {n}": part for n, own in found for k, part in vars(own).items()}
 
-    def _steering(self, group: Ints, leans: Floats) -> tuple[Steering, float]:
+    def _steering(self, group: Ints) -> tuple[Steering, float]:
         """Also what a typical change costs, where one in a column of average weight costs 1."""
         table, distance = self._table, self._table.distance
-        symbols, places = _symbols(table, group, leans), group - len(table.keep)
+        symbols = _symbols(table, group, self.leans, bool(np.isin(group, self._crossed).any()))
+        places = group - len(table.keep)
         weights = distance.weights[places] / distance.weights.mean()
         if len(group) == 1 and distance.tables[places[0]] is None:
-            return Steering(symbols, self._kinds, np.zeros((0, 0))), float(weights[0])
+            return Steering(symbols, self._kinds, self._strata, None), float(weights[0])
         shares = np.bincount(symbols) / table.rows
         apart = np.zeros((len(shares), len(shares)))
         for place, weight in zip(places, weights, strict=True):
@@ -64,23 +70,59 @@ class Groups:
             apart += weight * (1 - mix @ mix.T if costs is None else mix @ costs @ mix.T)
         pairs = np.outer(shares, shares) * (1 - np.eye(len(shares)))
         typical = float(np.vdot(pairs, apart) / (pairs.sum() or 1)) or 1.0
-        return Steering(symbols, self._kinds, np.minimum(apart / typical, 2)), typical
+        return Steering(symbols, self._kinds, self._strata, np.minimum(apart / typical, 2)), typical
 
 
 def draw_groups(table: Encoded, plan: Arrays, columns: Ints, uniforms: Uniforms) -> Ints:
     """The codes of these released columns, which are sorted and include all the mapped ones."""
-    codes = table.tuples[:, columns][table.symbols]
+    codes = true_codes(table, columns)
     for n in range(sum(name.startswith("columns ") for name in plan)):
-        group, symbols, distances, logits = (plan[f"{name} {n}"] for name in PARTS)
-        steering = Steering(symbols.astype(np.int64), plan["kinds"], distances)
-        outputs = steering.draw(logits.astype(float), uniforms(f"group {n}"))
+        places, symbols = np.searchsorted(columns, plan[f"columns {n}"]), plan[f"symbols {n}"]
+        moves = Moves(*(plan[f"{name} {n}"] for name in MOVES))
+        outputs = moves.draw(symbols, plan["kinds"], plan["strata"], uniforms(f"group {n}"))
+        if len(places) == 1:
+            codes[:, places[0]] = outputs
+            continue
         moved, counts = np.flatnonzero(outputs != symbols), np.bincount(symbols)
         members, starts = plan[f"members {n}"], np.cumsum(counts) - counts
-        for j in group:  # each cell comes from a row of its own that has the new symbol
-            lots = (uniforms(f"donor {j}")[moved] * counts[outputs[moved]]).astype(np.int64)
-            donors = members[starts[outputs[moved]] + lots]
-            codes[moved, np.searchsorted(columns, j)] = table.released[j].codes[donors]
+        for attempt in range(REDRAWS):
+            cells, wanted = np.empty((len(moved), len(places)), codes.dtype), outputs[moved]
+            for k, j in enumerate(columns[places]):  # each cell comes from a row of its own
+                lots = (uniforms(f"donor {j} {attempt}")[moved] * counts[wanted]).astype(np.int64)
+                cells[:, k] = table.released[j].codes[members[starts[wanted] + lots]]
+            # No erasure could trace a person's own combination to the rows that were given it.
+            digests, listed = _digests(cells), plan[f"rare {n}"]
+            rare = np.searchsorted(listed, digests) < np.searchsorted(listed, digests, "right")
+            codes[np.ix_(moved[~rare], places)] = cells[~rare]
+            if not len(moved := moved[rare]):
+                break
     return codes
+
+
+def true_codes(table: Encoded, columns: Ints) -> Ints:
+    """By row and column, with each column in one piece."""
+    return np.array([table.released[j].codes for j in columns], np.int32).reshape(-1, table.rows).T
+
+
+def _digests(cells: Ints) -> Ints:
+    """Rows that differ get the same number too seldom to matter, as that only costs a redraw."""
+    return np.asarray(cells @ np.full(cells.shape[1], 0x5851F42D4C957F2D).cumprod())
+
+
+def _is_rare(table: Encoded, cells: Ints) -> Flags:
+    """For each row, whether too few people have its combination of these cells."""
+    tuples = distinct_rows(cells)[1]
+    people = np.bincount(distinct_rows(np.column_stack([tuples, table.persons]))[0][:, 0])
+    return np.asarray(people[tuples] < LEAST_PEOPLE)
+
+
+def _strata(table: Encoded) -> Ints:
+    """Each row's combination of kept values. The rarer combinations share a stratum."""
+    kept = distinct_rows(table.tuples[:, : len(table.keep)])[1][table.symbols]
+    counts = np.bincount(kept)
+    ranks = np.argsort(np.argsort(-counts, kind="stable"))
+    most = min(MOST_STRATA - 1, np.count_nonzero(counts >= ROWS_PER_STRATUM))
+    return np.asarray(np.minimum(ranks, most)[kept])
 
 
 def _leans(table: Encoded, chances: Floats) -> Floats:
@@ -109,16 +151,19 @@ def _means(points: Floats, groups: Ints) -> Floats:
     return np.asarray(np.asarray(deterministic(groups).T @ points) / np.bincount(groups)[:, None])
 
 
-def _symbols(table: Encoded, group: Ints, leans: Floats) -> Ints:
+def _symbols(table: Encoded, group: Ints, leans: Floats, crossed: bool) -> Ints:
     columns = [table.released[j] for j in group]
     if len(group) == 1:
         return np.asarray(columns[0].codes, np.int64)
-    tuples, symbols = distinct_rows(np.column_stack([column.codes for column in columns]))
+    cells = true_codes(table, group)
+    tuples, symbols = distinct_rows(cells)
     if len(tuples) <= MAX_TUPLES:
-        people = np.bincount(distinct_rows(np.column_stack([symbols, table.persons]))[0][:, 0])
-        pooled = np.where(people[symbols] < LEAST_PEOPLE, -1, symbols)
+        pooled = np.where(_is_rare(table, cells), -1, symbols)
         return np.asarray(np.unique(pooled, return_inverse=True)[1], np.int64)
-    points = []
+    # A pair can tell by its cells alone, and the clusters must then tell those cells apart.
+    shrunk = np.bincount(symbols) / (np.bincount(symbols) + 1.0)
+    joint = (_means(leans, symbols) * shrunk[:, None])[symbols]
+    points = [2 * joint / np.sqrt(leans.var(axis=0).sum())] * crossed
     for column in columns:
         effects = _means(leans, column.codes)[column.codes]
         points.append(effects / np.sqrt(leans.var(axis=0).sum()))

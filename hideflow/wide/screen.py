@@ -1,12 +1,13 @@
 """Looking through many columns for what a model's errors still depend on."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from hideflow.arrays import Floats, Ints
-from hideflow.compiled import kernel
+from hideflow.compiled import kernel, workers
 from hideflow.estimate.pairs import Singles, Splits
 from hideflow.estimate.sample import FOLDS
 from hideflow.table.column import Column
@@ -37,8 +38,10 @@ class Screen:
         Only products of two people's errors within a group count, so the figure is unbiased.
         """
         order = np.argsort(persons, kind="stable")
-        codes, errors = np.ascontiguousarray(self._by_column[:, order]), errors[order]
-        total, freedom = _excess(codes, groups[order], persons[order], errors).T
+        codes, errors = self._by_column.take(order, axis=1), errors[order]
+        scan = partial(_excess, groups=groups[order], persons=persons[order], errors=errors)
+        with ThreadPoolExecutor(workers()) as pool:
+            total, freedom = np.vstack(list(pool.map(scan, np.array_split(codes, workers())))).T
         spread = errors.T @ errors / len(errors)
         mean, variance = freedom * np.trace(spread), 2 * freedom * (spread**2).sum()
         relative = np.maximum(variance, 1e-9) / np.maximum(3 * mean, 1e-9) ** 2
@@ -58,11 +61,13 @@ class Screen:
     def pairs(self, targets: Floats) -> Ints:
         """The pairs of `splits` whose product follows one of these errors."""
         rows = np.arange(0, len(targets), 1 + len(targets) // SCREENED_ROWS)
-        found = [
-            self.splits.strongest(self.splits.sums(target, rows), target[rows], PAIRS_PER_TARGET)
-            for target in targets.T
-        ]
-        return np.unique(np.vstack(found), axis=0)
+        splits = self.splits
+
+        def strongest(target: Floats) -> Ints:
+            return splits.strongest(splits.sums(target, rows), target[rows], PAIRS_PER_TARGET)
+
+        with ThreadPoolExecutor(workers()) as pool:
+            return np.unique(np.vstack(list(pool.map(strongest, targets.T))), axis=0)
 
     def products(self, pairs: Ints) -> Singles:
         return self.splits.values[:, pairs[:, 0]] * self.splits.values[:, pairs[:, 1]]
@@ -72,13 +77,13 @@ class Screen:
 
         A secret can be spread so thinly over many columns that none shows it alone.
         """
-        by_value, by_trend = np.zeros_like(errors), np.zeros_like(errors)
-        places = self._places.T[voters]
+        by_value = np.zeros_like(errors)
         add_votes(by_value, self._by_column[voters], folds, errors)
-        for fold in np.unique(folds):
-            slopes = places @ (errors * (folds != fold)[:, None]).astype(np.float32)
-            by_trend[folds == fold] = (slopes.T @ places).T[folds == fold] / len(errors)
-        return [by_value, by_trend]
+        outside = np.hstack([errors * (folds != fold)[:, None] for fold in range(FOLDS)])
+        slopes = self._places.T @ outside.astype(np.float32)
+        slopes[~np.isin(np.arange(len(slopes)), voters)] = 0
+        by_fold = (self._places @ slopes).reshape(len(errors), FOLDS, -1)
+        return [by_value, by_fold[np.arange(len(errors)), folds].astype(float) / len(errors)]
 
     @cached_property
     def _places(self) -> Singles:

@@ -1,6 +1,6 @@
 """What a wide table gives away, and through which columns, whatever the budget."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from hideflow.estimate.pairs import Singles
 from hideflow.estimate.sample import folds_by_person, folds_by_tuple
 from hideflow.table.encoded import Encoded
 from hideflow.wide.choice import Choice
+from hideflow.wide.crossed import with_cells
 from hideflow.wide.reading import read, shares
 from hideflow.wide.screen import Screen
 
@@ -23,6 +24,7 @@ class Survey:
     lift: Singles  # what those add to an additive model's log chances
     faint: Floats  # the share that all other columns add together
     floors: Floats  # by secret, the share that the kept columns tell
+    crossed: Ints  # pairs of columns that tell cell by cell
 
     @classmethod
     def of(cls, table: Encoded) -> "Survey":
@@ -39,7 +41,17 @@ class Survey:
             found.lift,
             np.array(found.faint),
             np.maximum(floors, 0),
+            np.zeros((0, 2), np.int64),
         )
+
+    def crossing(self, table: Encoded, pairs: Ints) -> "Survey":
+        """With what the cells of these pairs tell."""
+        if not len(pairs):
+            return self
+        chances = with_cells(table, table.tuples[table.symbols], self.chances, pairs, self.folds)
+        lift = self.lift + np.log((chances + 1e-9) / (self.chances + 1e-9)).astype(np.float32)
+        telling = np.union1d(self.telling, pairs)
+        return replace(self, telling=telling, chances=chances, lift=lift, crossed=pairs)
 
     @property
     def arrays(self) -> Arrays:

@@ -1,5 +1,6 @@
 """Setting the strength of the mapping by groups, by attacking trial releases."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,15 +11,18 @@ from hideflow.information import NATS_PER_BIT, entropy
 from hideflow.progress import progress
 from hideflow.table.encoded import Encoded
 from hideflow.wide.choice import Choice
-from hideflow.wide.grouped import Groups, draw_groups
+from hideflow.wide.critic import draw_chosen, train_critic
+from hideflow.wide.crossed import cells_of
+from hideflow.wide.grouped import Groups
 from hideflow.wide.reading import nats_in
 from hideflow.wide.screen import Screen, whitened
 from hideflow.wide.student import Student
 from hideflow.wide.survey import Survey
 
-WEAKEST, FIRST, STRONGEST = 1.0, 300.0, 30_000.0
+WEAKEST, STRONGEST = 1.0, 30_000.0
+PLAIN_PART = 0.4  # of the budget, that the first trial should leave to an additive model
 MAX_TRIALS = 7
-SLOPE = 0.3  # how fast the log of the share tends to fall with the log of the strength
+SLOPE = 0.6  # how fast the log of the share tends to fall with the log of the strength
 AIM, CLOSE_ENOUGH = 0.94, 0.85
 BETTER_STUDENT = 1.15  # about what much longer practice adds
 STANDARD_ERRORS = 2.0
@@ -41,16 +45,16 @@ class Tuner:
         self._table, self._survey, self._audited = table, survey, audited
         self._seen = np.union1d(np.flatnonzero(choice.mapped), survey.telling)
         self._faint = 0.0 if choice.mapped[len(table.keep) :].all() else float(survey.faint)
-        self._groups = Groups(table, survey.chances.astype(float), choice.groups())
+        self._groups = Groups(table, survey.chances.astype(float), choice.groups(), survey.crossed)
         self._fold = int(np.bincount(survey.folds).argmax())
         self._student = Student(table, self._seen, survey.folds, survey.lift, self._fold)
 
     def for_leakage(self, budget: float) -> Trial:
         """The least distorting trial within the budget, or else the one nearest to it."""
         tried: list[tuple[float, Trial]] = []
-        strength = FIRST if budget else STRONGEST
+        strength = self._first_guess(budget) if budget else STRONGEST
         while len(tried) < MAX_TRIALS and all(strength != earlier for earlier, _ in tried):
-            tried.append((strength, found := self._trial(self._groups.plan(strength))))
+            tried.append((strength, found := self._trial(self._planned(strength))))
             progress.debug("strength %.0f: share %.4f", strength, found.projected)
             if not budget or CLOSE_ENOUGH * budget <= found.projected <= budget:
                 break
@@ -60,24 +64,43 @@ class Tuner:
         return min(trials, key=lambda trial: (max(trial.projected, budget), trial.distortion))
 
     def for_distortion(self, most: float) -> Trial:
-        low, high = np.log(WEAKEST / 100), np.log(STRONGEST)
-        best: Arrays = {}  # which changes nothing
-        for _ in range(9):
-            arrays = self._groups.plan(float(np.exp(middle := (low + high) / 2)))
-            if self._distortion(self._draws(arrays, 1)[0]) <= most:
-                low, best = middle, arrays
-            else:
-                high = middle
-        return self._trial(best)
+
+        def too_much(critic: Arrays, strength: float) -> bool:
+            return self._distortion(self._draws(self._groups.plan(strength) | critic, 1)[0]) > most
+
+        strength = _bracket(partial(too_much, {}), WEAKEST / 100, STRONGEST, 7)[0]
+        critic = self._critic(self._groups.plan(strength))  # its choices change the distortion
+        strength = _bracket(partial(too_much, critic), strength / 4, strength * 4, 6)[0]
+        if too_much(critic, strength):
+            return self._trial({})  # which changes nothing
+        return self._trial(self._groups.plan(strength) | critic)
+
+    def _first_guess(self, budget: float) -> float:
+        """No network is trained for this, so it costs far less than a trial."""
+
+        def enough(strength: float) -> bool:
+            codes = self._draws(self._groups.plan(strength), 1)[0]
+            shares = self._shares([self._student.at_face_value(codes)])[0]
+            return bool(shares.max() <= PLAIN_PART * budget)
+
+        return _bracket(enough, WEAKEST, STRONGEST / 10, 6)[1]
 
     def untouched(self) -> Trial:
         return self._scored(
             {}, self._draws({}, 1), [self._student.teachers[self._fold].astype(float)]
         )
 
+    def _planned(self, strength: float) -> Arrays:
+        arrays = self._groups.plan(strength)
+        return arrays | self._critic(arrays)
+
+    def _critic(self, arrays: Arrays) -> Arrays:
+        model = self._student.features, self._student.weights(self._fold)
+        return train_critic(self._table, arrays, self._seen, *model, self._groups.leans)
+
     def _draws(self, arrays: Arrays, count: int) -> list[Ints]:
         random, table = np.random.default_rng(2), self._table
-        draw = partial(draw_groups, table, arrays, self._seen)
+        draw = partial(draw_chosen, table, arrays, self._seen)
         return [draw(lambda _: random.random(table.rows)) for _ in range(count)]
 
     def _distortion(self, codes: Ints) -> float:
@@ -91,11 +114,21 @@ class Tuner:
 
     def _trial(self, arrays: Arrays) -> Trial:
         releases = self._draws(arrays, -(-TESTED_ROWS * 5 // self._table.rows))
-        draw = partial(draw_groups, self._table, arrays, self._seen)
+        draw = partial(draw_chosen, self._table, arrays, self._seen)
         return self._scored(arrays, releases, self._student.attack(draw, releases))
 
     def _scored(self, arrays: Arrays, releases: list[Ints], guesses: list[Floats]) -> Trial:
-        """Against the model's chances, which is far steadier than against the labels."""
+        shares, chance = self._shares(guesses)
+        cautious = BETTER_STUDENT * shares + self._missed(releases[0]) + self._faint
+        projected = max(float((cautious + STANDARD_ERRORS * chance).max()), 1e-6)
+        distortion = float(np.mean([self._distortion(codes) for codes in releases]))
+        return Trial(arrays, distortion, np.maximum(shares, 0), cautious, projected)
+
+    def _shares(self, guesses: list[Floats]) -> tuple[Floats, Floats]:
+        """By secret, and an audit's standard error of each.
+
+        They are scored against the model's chances, which is far steadier than against the labels.
+        """
         table, tested = self._table, self._survey.folds == self._fold
         taught = np.tile(self._student.teachers[self._fold][tested], (len(guesses), 1))
         guessed = np.vstack([chances[tested] for chances in guesses])
@@ -107,10 +140,7 @@ class Tuner:
             recorded = self._audited * (secret.of_label[table.labels] >= 0).mean()
             whole = entropy(prior) * NATS_PER_BIT
             shares[k], chance[k] = nats / whole, np.sqrt(2 * max(nats, 0) / recorded) / whole
-        cautious = BETTER_STUDENT * shares + self._missed(releases[0]) + self._faint
-        projected = max(float((cautious + STANDARD_ERRORS * chance).max()), 1e-6)
-        distortion = float(np.mean([self._distortion(codes) for codes in releases]))
-        return Trial(arrays, distortion, np.maximum(shares, 0), cautious, projected)
+        return shares, chance
 
     def _missed(self, codes: Ints) -> Floats:
         """What these cells tell of the model's errors, which a better model would add.
@@ -123,8 +153,22 @@ class Tuner:
             truth = secret.of_label[table.labels]
             errors = whitened(truth, secret.chances(survey.chances))
             nats = screen.excess(errors, survey.folds, table.persons)[0].sum()
+            if len(survey.crossed):  # the student may be too small to learn so many cells
+                cells = cells_of(codes, np.searchsorted(self._seen, survey.crossed))
+                flat = whitened(truth, np.tile(np.bincount(truth) / table.rows, (table.rows, 1)))
+                nats += cells.excess(flat, np.zeros_like(truth), table.persons)[0].sum()
             found[tuple(secret.columns)] = max(nats, 0) / nats_in(truth)
         return np.array([found[tuple(secret.columns)] for secret in table.all_secrets])
+
+
+def _bracket(
+    holds: Callable[[float], bool], low: float, high: float, steps: int
+) -> tuple[float, float]:
+    """Around the strength from which on this holds."""
+    for _ in range(steps):
+        middle = (low * high) ** 0.5
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return low, high
 
 
 def _next_guess(misses: list[tuple[float, float]]) -> float:

@@ -36,17 +36,19 @@ class WideAttack:
             features = Features([table.released[j] for j in self._start], table.labels)
             context += of_the_same_person(features.of(codes[:, self._start]), table.persons)
         self._after = read(table, Screen(table.released, codes), sight.folds, self._start, context)
+        self._crossed = telling_pairs(table, codes, self._after.chances)
 
     @property
     def remainder_tells(self) -> bool:
         """Whether the release shows a passed column to bear on a secret."""
         sight, table, found = self._sight, self._sight.table, self._after
+        if len(self._crossed):
+            return True
         if len(self._start) > len(self._telling):  # nothing was screened
             screen = Screen(table.released, sight.release.codes)
             found = read(table, screen, sight.folds, self._telling)
         wider = self._choice.widened(table, found)
-        grew = wider.mapped.sum() > self._choice.mapped.sum()
-        return grew or len(wider.links) > len(self._choice.links) or found.faint > NOTABLY_FAINT
+        return wider.exceeds(self._choice) or found.faint > NOTABLY_FAINT
 
     def guesses(self) -> Iterator[Guess]:
         sight, table, after = self._sight, self._sight.table, self._after
@@ -57,7 +59,7 @@ class WideAttack:
         before = read(table, screen, sight.folds, range(len(seen)))
         yield Guess("logistic regression", after.additive, before.additive)
         yield Guess("boosted trees, with every pair of columns", after.chances, before.chances)
-        if len(pairs := telling_pairs(table, shown, after.chances)):
+        if len(pairs := self._crossed):
             names = " with ".join(repr(table.released[j].name) for j in pairs[0])
             yield Guess(
                 f"counts of pairs of columns, such as {names}",

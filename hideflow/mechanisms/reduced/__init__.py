@@ -31,6 +31,7 @@ from hideflow.table.encoded import encode
 from hideflow.table.job import Job
 from hideflow.table.limits import check_attackable
 from hideflow.wide.choice import Choice
+from hideflow.wide.grouped import BY_ROW
 from hideflow.wide.survey import Survey
 
 MAX_CELLS = 50_000_000
@@ -39,7 +40,7 @@ PULL_IN = 0.5
 
 
 class ReducedMapping(Mechanism):
-    by_row = ("kinds", "symbols", "members")
+    by_row = (*BY_ROW, "critic")
 
     def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
         _check_policy(protection, cells.num_rows)

@@ -8,7 +8,7 @@ from hideflow.arrays import Arrays, Flags, Ints, as_sparse
 from hideflow.mechanisms.draw import pick_outputs
 from hideflow.table.encoded import distinct_rows
 from hideflow.table.job import Job
-from hideflow.wide.grouped import draw_groups
+from hideflow.wide.critic import draw_chosen
 from hideflow.wide.student import Uniforms
 
 
@@ -27,7 +27,7 @@ def draw_codes(job: Job, plan: Arrays, columns: Ints, uniforms: Uniforms) -> Int
     """The codes of these released columns, which are sorted and include all the mapped ones."""
     table = job.table
     if "indptr" not in plan:
-        return draw_groups(table, plan, columns, uniforms)
+        return draw_chosen(table, plan, columns, uniforms)
     tuples, symbols = distinct_rows(table.tuples[:, with_kept(job, plan["mapped"])])
     outputs = pick_outputs(as_sparse(plan), symbols[table.symbols], uniforms("mapping"))
     codes = table.tuples[:, columns][table.symbols]

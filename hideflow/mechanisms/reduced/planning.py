@@ -18,6 +18,7 @@ from hideflow.progress import progress
 from hideflow.table.encoded import distinct_rows
 from hideflow.table.job import Job
 from hideflow.wide.choice import Choice
+from hideflow.wide.crossed import telling_pairs
 from hideflow.wide.reading import read
 from hideflow.wide.screen import Screen
 from hideflow.wide.survey import Survey
@@ -39,15 +40,16 @@ def plan_for(job: Job, survey: Survey, aim: Aim) -> Plan:
         progress.info("Many columns each tell a little, so all are mapped.")
         choice = replace(choice, mapped=np.arange(len(table.released)) >= len(table.keep))
     plan = _plan(job, survey, choice, aim)
-    if aim.allowance < 1:  # an audit found that the remainder tells, so look as it did
-        random, everything = np.random.default_rng(3), np.arange(len(table.released))
-        codes = draw_codes(job, plan.arrays, everything, lambda _: random.random(table.rows))
-        seen = with_kept(job, choice.mapped)
-        wider = choice.widened(
-            table, read(table, Screen(table.released, codes), survey.folds, seen)
-        )
-        if wider.mapped.sum() > choice.mapped.sum() or len(wider.links) > len(choice.links):
-            return _plan(job, survey, wider, aim)
+    if aim.allowance == 1:
+        return plan
+    # An audit found that the remainder tells, so look at a trial release as it did.
+    random, everything = np.random.default_rng(3), np.arange(len(table.released))
+    codes = draw_codes(job, plan.arrays, everything, lambda _: random.random(table.rows))
+    found = read(table, Screen(table.released, codes), survey.folds, with_kept(job, choice.mapped))
+    crossed = telling_pairs(table, codes, found.chances)
+    wider = choice.widened(table, found).including(table, crossed.ravel(), crossed)
+    if len(crossed) or wider.exceeds(choice):
+        return _plan(job, survey.crossing(table, crossed), wider, aim)
     return plan
 
 
@@ -55,7 +57,8 @@ def _plan(job: Job, survey: Survey, choice: Choice, aim: Aim) -> Plan:
     table, count = job.table, int(choice.mapped.sum())
     values = sum(int(secret.of_label.max()) + 1 for secret in table.secrets)
     about: Arrays = {"mapped": choice.mapped, "links": choice.links, "telling": survey.telling}
-    if 0 < count <= JOINT_COLUMNS:
+    # The ordinary mapping's model cannot learn a pair cell by cell.
+    if 0 < count <= JOINT_COLUMNS and not len(survey.crossed):
         tuples = len(distinct_rows(table.tuples[:, with_kept(job, choice.mapped)])[0])
         if tuples * values <= JOINT_CELLS:
             plan = _together(job, survey, choice, aim)

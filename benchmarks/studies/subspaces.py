@@ -1,8 +1,9 @@
-"""Subspace search against its peers: outliers, clusters, contrast and time."""
+"""Subspace search against other ways to choose subspaces: outliers, clusters and contrast.
 
-import argparse
+`--only` takes a table's name, such as SD4, or hics, or contrast.
+"""
+
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,9 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import DBSCAN
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
-from subspace_peers import KEPT, bags, enclus, hics, levelwise
-from synthetic import generate
 
+from benchmarks.rivals.subspaces import KEPT, bags, enclus, hics, levelwise
+from benchmarks.synthetic import DIMENSIONS, generate
 from hideflow.subspaces.diversity import Diversity
 from hideflow.subspaces.search import search
 
@@ -82,17 +83,22 @@ def contrast(values, categorical, name):
     }
     for label, measure in measures.items():
         scores = [np.array([measure(columns) for columns in own]) for own in spaces.values()]
-        print(f"{name:<10}{label:<17}", *(f"{np.ptp(s) / s.max():.2f}" for s in scores), flush=True)
+        by_size = {
+            f"{n} dimensions": np.ptp(s) / s.max() for n, s in zip(spaces, scores, strict=True)
+        }
+        yield {"contrast on": name, "measure": label} | by_size
 
 
-def compare(name, values, outliers, hidden=None, methods=METHODS):
-    for method in methods:
-        subspaces, seconds = cpu_timed(METHODS[method], values)
-        figures = [outlier_auc(values, subspaces, outliers)]
+def compare(name, values, outliers, hidden=None):
+    for method, choose in METHODS.items():
+        subspaces, seconds = cpu_timed(choose, values)
+        figures = {"outlier AUC": outlier_auc(values, subspaces, outliers)}
         if hidden:
             found = list(clusters_in(values[:CLUSTERED_ROWS], subspaces))
-            figures += cluster_quality(found, hidden, values.shape[1])
-        print(f"{name:<10}{method:<17}{seconds:6.2f} s", *(f"{f:.3f}" for f in figures), flush=True)
+            quality = cluster_quality(found, hidden, values.shape[1])
+            figures |= zip(("F1", "accuracy", "E4SC"), quality, strict=True)
+        spelled = {key: f"{figure:.3f}" for key, figure in figures.items()}
+        yield {"table": name, "method": method, "CPU seconds": seconds} | spelled
 
 
 def diabetes(path):
@@ -106,37 +112,37 @@ def diabetes(path):
     return np.column_stack(columns).astype(float), coded
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds hics/ and diabetes/")
-    parser.add_argument("parts", nargs="+", help="hics, contrast, or any of SD1 to SD7")
-    chosen = parser.parse_args()
+def synthetic(name):
+    table = generate(name)
+    if table.values.shape[1] < 1000:
+        hidden = [
+            (members[:CLUSTERED_ROWS] == kind, columns)
+            for columns, members in zip(table.subspaces, table.clusters, strict=True)
+            for kind in range(members.max() + 1)
+        ]
+        yield from compare(name, table.values, table.outliers, hidden)
+        return
+    found, seconds = cpu_timed(METHODS["hideflow"], table.values)
+    yield {
+        "table": name,
+        "CPU seconds": seconds,
+        "outlier AUC": f"{outlier_auc(table.values, found, table.outliers):.3f}",
+        "planted": len(table.subspaces),
+        "found": len(found),
+        "exact": len(set(map(frozenset, found)) & set(map(frozenset, table.subspaces))),
+    }
+
+
+def study(bench):
     search(generate("SD1").values[:200])  # loads the compiled loops
-    print("table, method, CPU time of the search, outlier AUC, and for SD: F1, accuracy, E4SC")
-    for part in chosen.parts:
-        if part == "hics":
-            for file in sorted(chosen.data.glob("hics/*.arff")):
-                frame = pd.DataFrame(arff.loadarff(file)[0])
-                outliers = frame.pop("class") != b"0"
-                compare(f"hics {frame.shape[1]}", frame.to_numpy(), outliers)
-        elif part == "contrast":
-            print("contrast at 2, 4, 6, 8 and 10 dimensions")
-            contrast(generate("SD5").values, np.zeros(120, bool), "SD5")
-            contrast(*diabetes(chosen.data / "diabetes/diabetic_data.csv"), "Diabetes")
-        else:
-            table = generate(part)
-            hidden = [
-                (members[:CLUSTERED_ROWS] == kind, columns)
-                for columns, members in zip(table.subspaces, table.clusters, strict=True)
-                for kind in range(members.max() + 1)
-            ]
-            if table.values.shape[1] < 1000:
-                compare(part, table.values, table.outliers, hidden)
-                continue
-            found, seconds = cpu_timed(METHODS["hideflow"], table.values)
-            exact = set(map(frozenset, found)) & set(map(frozenset, table.subspaces))
-            auc = outlier_auc(table.values, found, table.outliers)
-            print(
-                f"{part:<10}{'hideflow':<17}{seconds:6.2f} s {auc:.3f}; {len(exact)} of its "
-                f"{len(found)} subspaces are among the {len(table.subspaces)} planted"
-            )
+    for name in filter(bench.wants, DIMENSIONS):
+        yield from synthetic(name)
+    for size in (20, 50, 100) if bench.wants("hics") else ():
+        frame = pd.DataFrame(
+            arff.loadarff(bench.need(f"hics/synth_multidim_{size:03}_000.arff"))[0]
+        )
+        outliers = frame.pop("class") != b"0"
+        yield from compare(f"hics {size}", frame.to_numpy(), outliers)
+    if bench.wants("contrast"):
+        yield from contrast(generate("SD5").values, np.zeros(120, bool), "SD5")
+        yield from contrast(*diabetes(bench.need("diabetes/diabetic_data.csv")), "Diabetes")

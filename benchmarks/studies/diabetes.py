@@ -1,0 +1,93 @@
+"""All of Diabetes, as examples/diabetes.toml has it, at a budget of 0.05, and against PRAM.
+
+PRAM redraws each public cell from its column at one rate. It faces the network that practises on
+the mechanism, and is read off at the share that the strongest attacker learned from our release.
+`--only` takes "age alone" or "three".
+"""
+
+import hashlib
+import resource
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hideflow import protect
+from hideflow.estimate.sample import folds_by_person
+from hideflow.policy.file import load_policy
+from hideflow.policy.protection import Protection
+from hideflow.table.frames import as_table
+from hideflow.table.job import Job
+from hideflow.wide.reading import gains
+from hideflow.wide.student import Student
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "diabetes.toml"
+PRIVATE = {"age alone": ["age"], "three: race, gender and age": ["race", "gender", "age"]}
+KEY = hashlib.sha256(b"benchmark").digest()
+BUDGET = 0.05
+REDRAWN = [0.85, 0.7, 0.55, 0.4]
+
+
+def settings(private):
+    policy = load_policy(EXAMPLE)
+    public = [name for name in policy.public if name not in private]
+    columns = {name: {"type": policy.rule(name).kind} for name in public}
+    roles = {"id": policy.id, "person": policy.person, "keep": policy.keep, "public": public}
+    return roles | {"private": private, "columns": columns, "utility": {"target": "readmitted"}}
+
+
+def read(bench):
+    path = bench.need("diabetes/diabetic_data.csv")
+    return pd.read_csv(path, keep_default_na=False, na_values=["?"], low_memory=False)
+
+
+def job_of(frame, private):
+    protection = Protection(budget={"leakage": BUDGET}, **settings(private))
+    return Job.first(as_table(frame), protection, KEY)
+
+
+def pram_curve(table):
+    """For each rate, the cells changed, and the most that the practised network then learns."""
+    folds, true = folds_by_person(table, seed=1), table.tuples[table.symbols]
+    student = Student(table, np.arange(true.shape[1]), folds, np.zeros(1), 0)
+    random, public = np.random.default_rng(0), np.arange(true.shape[1]) >= len(table.keep)
+    for rate in REDRAWN:
+
+        def draw(_, rate=rate):
+            redrawn = (random.random(true.shape) < rate) & public
+            return np.where(redrawn, random.permuted(true, axis=0), true)
+
+        chances = student.attack(draw, [shown := draw(None)])[0]
+        learned = [gains(table, secret, chances)[folds == 0].mean() for secret in table.secrets]
+        yield (shown != true)[:, public].mean(), max(learned)
+
+
+def study(bench):
+    frame = read(bench)
+    for name in filter(bench.wants, PRIVATE):
+        started = time.perf_counter(), time.process_time()
+        result = protect(frame, leakage=BUDGET, key=KEY, **settings(PRIVATE[name]))
+        wall, cpu = time.perf_counter() - started[0], time.process_time() - started[1]
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        (model,) = (e.rows for e in result.audit.exhibits if "Trained on" in e.header)
+        changes, learned = zip(*pram_curve(job_of(frame, PRIVATE[name]).table), strict=True)
+        share, own = result.guarantee.leakage, result.audit.cost.cells_changed
+        needed = np.interp(share, learned, changes, left=np.nan, right=np.nan)
+        yield {
+            "private": name,
+            "seconds": wall,
+            "CPU seconds": cpu,
+            "GB": peak,
+            "share before": max(
+                s.unprotected_bits / s.entropy_bits for s in result.guarantee.secrets
+            ),
+            "share": share,
+            "cells changed": f"{own:.1%}",
+            "by PRAM": f"{needed:.1%}",
+            "ratio": needed / own,
+            "AUC: original, release": ", ".join(row[1] for row in model),
+            "PRAM's curve": "; ".join(
+                f"{c:.1%} {s:.3f}" for c, s in zip(changes, learned, strict=True)
+            ),
+        }
