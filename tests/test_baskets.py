@@ -1,8 +1,12 @@
+import sys
+
+import numpy as np
 import pyarrow as pa
 import pytest
 
 from hideflow.errors import InputError
 from hideflow.sources import baskets
+from hideflow.sources.words import split_words
 
 
 def lines(tmp_path, text, name="baskets.dat", **options):
@@ -16,12 +20,38 @@ def test_lines_come_out_in_canonical_order_without_repeats(tmp_path):
     assert (tmp_path / "release.dat").read_text() == "9 10 a b\n7 007\n"
 
 
+def test_words_are_split_as_python_splits_them():
+    blanks = [c for c in map(chr, range(sys.maxunicode)) if c.isspace()]
+    pieces = [*blanks, *["a", "b", "\0", "\x1b", "é", "\u200b", "long-prefix-"] * 9]
+    random = np.random.default_rng(0)
+    texts = [
+        "".join(pieces[i] for i in random.integers(len(pieces), size=n % 20)) for n in range(900)
+    ]
+    for chosen in texts, [text for text in texts if text.isascii()], [""], []:
+        split = split_words(pa.array(["sliced off", *chosen])[1:])
+        assert split.to_pylist() == [text.split() for text in chosen]
+        assert len(split.values.dictionary) == len({*" ".join(chosen).split()})
+
+
+def test_words_outgrow_the_first_table_and_equal_digests_stay_apart():
+    # A Thue-Morse word and its complement have one polynomial digest, modulo 2^64.
+    twins = ["".join(letters[n.bit_count() % 2] for n in range(2048)) for letters in ("ab", "ba")]
+    words = [*twins, *map(str, range(40_000))] * 2
+    assert split_words(pa.array([" ".join(words)])).to_pylist() == [words]
+
+
+def test_items_are_one_across_the_blocks_of_a_file(tmp_path):
+    cells = [f"{n % 7} {n + 7}" for n in range(60_000)]
+    assert lines(tmp_path, "\n".join(cells))["items"].to_pylist() == cells
+
+
 def test_delimited_items_keep_their_spaces_and_quotes(tmp_path):
     table = lines(tmp_path, 'whole milk, "salt, fine",,\n"whole milk"\n', "b.csv", delimiter=",")
     assert baskets.split_cells(table["items"])[1] == ["salt, fine", "whole milk"]
     baskets.write_lines(table, tmp_path / "release.dat", ",")
     assert (tmp_path / "release.dat").read_text() == '"salt, fine",whole milk\nwhole milk\n'
     assert baskets.read_lines(tmp_path / "release.dat", ",") == table
+    assert lines(tmp_path, "whole\xa0milk,whole milk", "b.csv", delimiter=",") == table[1:]
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,15 @@ import numpy as np
 import pytest
 from transactions import as_transactions
 
+from hideflow.mining import projection
 from hideflow.mining.itemsets import ExplosionError, mine
 from hideflow.mining.transactions import Transactions
+
+
+@pytest.fixture(params=["over all rows", "item by item"])
+def either_way(request, monkeypatch):
+    if request.param == "item by item":
+        monkeypatch.setattr(projection, "_over_all_rows", lambda *_: None)
 
 
 def random_baskets(seed):
@@ -28,7 +35,7 @@ def count_subsets(baskets):
 
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("longest", [None, 1, 3])
-def test_itemsets_equal_brute_force(seed, longest):
+def test_itemsets_equal_brute_force(seed, longest, either_way):
     baskets = random_baskets(seed)
     support = 1 + seed * len(baskets) // 30
     found = mine(as_transactions(baskets), support, longest=longest)
@@ -42,7 +49,7 @@ def test_itemsets_equal_brute_force(seed, longest):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_an_itemset_frequent_in_any_class_has_counts_for_all(seed):
+def test_an_itemset_frequent_in_any_class_has_counts_for_all(seed, either_way):
     baskets, support = random_baskets(seed), [3, 12, 7]
     classes = np.random.default_rng(seed).integers(0, 3, len(baskets))
     counters = [

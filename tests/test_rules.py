@@ -108,15 +108,17 @@ CELLS = shop(900)
 
 
 @pytest.mark.parametrize("confidence", ["0.2", "0.5", "1"])
-def test_rules_equal_brute_force(confidence):
+@pytest.mark.parametrize("single", [False, True])
+def test_rules_equal_brute_force(confidence, single):
     held = np.random.default_rng(1).random((120, 4)) < [0.9, 0.7, 0.5, 1]
-    found = mine_rules(
-        as_transactions(map(np.flatnonzero, held)), Thresholds(9, Fraction(confidence))
-    )
+    rows = as_transactions(map(np.flatnonzero, held))
+    found = mine_rules(rows, Thresholds(9, Fraction(confidence)), single=single)
     spelt = [tuple(tuple(map(str, side)) for side in found.rule(i)) for i in range(len(found))]
     cells = [" ".join(map(str, np.flatnonzero(row))) for row in held]
     expected = strong_rules(cells, 9, Fraction(confidence))
-    assert sorted(zip(spelt, map(tuple, found.counts), strict=True)) == sorted(expected.items())
+    assert sorted(zip(spelt, map(tuple, found.counts), strict=True)) == sorted(
+        item for item in expected.items() if len(item[0][1]) == 1 or not single
+    )
 
 
 @pytest.mark.parametrize(

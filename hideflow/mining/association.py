@@ -121,13 +121,17 @@ class RuleSet:
 
 
 def mine_rules(
-    transactions: Transactions, thresholds: Thresholds, *, with_zone: bool = False
+    transactions: Transactions,
+    thresholds: Thresholds,
+    *,
+    with_zone: bool = False,
+    single: bool = False,
 ) -> RuleSet:
-    """Every strong rule, and those of the cloak zone if asked."""
+    """Every strong rule, and the cloak zone if asked; with `single`, for one-item consequents."""
 
     def attempt(support: int) -> RuleSet | None:
         wanted = Thresholds(support, thresholds.confidence)
-        return rules_within(transactions, wanted.zone if with_zone else wanted)
+        return rules_within(transactions, wanted.zone if with_zone else wanted, single=single)
 
     support = thresholds.support
     if (found := attempt(support)) is not None:
@@ -145,11 +149,13 @@ def rules_within(
     thresholds: Thresholds,
     most_itemsets: int = MOST_ITEMSETS,
     most_rules: int = MOST_RULES,
+    *,
+    single: bool = False,
 ) -> RuleSet | None:
     itemsets = mine_within(transactions, thresholds.support, limit=most_itemsets)
     if itemsets is None:
         return None
     found, index = np.empty((2, most_rules), np.int64), itemsets.index
-    table = index.keys, index.digests, index.slots
-    size = confident_splits(itemsets.items, itemsets.counts, *table, *thresholds.terms, found)
+    table = itemsets.items, itemsets.counts, index.keys, index.digests, index.slots
+    size = confident_splits(*table, *thresholds.terms, single, found)
     return None if size < 0 else RuleSet(itemsets, found[0, :size], found[1, :size])

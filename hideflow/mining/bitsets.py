@@ -11,6 +11,7 @@ from hideflow.mining.transactions import Items, Transactions
 
 Words = NDArray[np.uint64]
 Sets = NDArray[np.int32]  # a row for each itemset: its items in rising order, then -1
+Spans = NDArray[np.int32]  # for each row, where its items start and end
 
 
 def pack(flags: Flags) -> Words:
@@ -44,8 +45,9 @@ class Bitsets:
     def __init__(self, rows: Transactions, chosen: Ints, classes: Classes) -> None:
         self.slots = np.zeros(rows.item_count, np.int32)  # slot 0 is empty
         self.slots[chosen] = np.arange(1, len(chosen) + 1)
-        runs = rows.starts[:-1], rows.starts[1:], rows.items
-        self.bits, self.bounds = fill(*runs, classes.rows, classes.sizes, self.slots, len(chosen))
+        spans = np.empty((len(rows), 2), np.int32)
+        spans[:, 0], spans[:, 1] = rows.starts[classes.rows], rows.starts[1:][classes.rows]
+        self.bits, self.bounds = fill(spans, rows.items, classes.sizes, self.slots, len(chosen))
 
     def counts(self, sets: Sets) -> Ints:
         """How many rows of each class hold each itemset."""
@@ -56,21 +58,19 @@ class Bitsets:
 
 
 @kernel
-def fill(
-    starts: Ints, ends: Ints, items: Items, rows: Ints, sizes: Ints, slots: Items, slot_count: int
-) -> tuple[Words, Ints]:
-    """The bits and bounds of `Bitsets`, for these rows, which come class after class."""
+def fill(spans: Spans, items: Items, sizes: Ints, slots: Items, count: int) -> tuple[Words, Ints]:
+    """The bits and bounds of `Bitsets`, for `count` slots. The rows come class after class."""
     bounds = np.zeros(len(sizes) + 1, np.int64)
     for group in range(len(sizes)):
         bounds[group + 1] = bounds[group] + (sizes[group] + 63) // 64
-    bits = np.zeros((slot_count + 1, bounds[-1]), np.uint64)
+    bits = np.zeros((count + 1, bounds[-1]), np.uint64)
     first = 0
     for group in range(len(sizes)):
         for index in range(sizes[group]):
-            row, word = rows[first + index], np.uint64(bounds[group] + (index >> 6))
+            row, word = first + index, np.uint64(bounds[group] + (index >> 6))
             bit = np.uint64(1) << np.uint64(index & 63)
             # Unsigned indices spare Numba the check for negative ones.
-            for entry in range(np.uint64(starts[row]), np.uint64(ends[row])):
+            for entry in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
                 bits[np.uint32(slots[np.uint32(items[entry])]), word] |= bit
         first += sizes[group]
     bits[0] = 0  # writing the other items here was quicker than passing them over

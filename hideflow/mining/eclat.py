@@ -26,10 +26,12 @@ def descend(
     longest: int,
     tree: Tree,
     root: int,
+    effort: float,
 ) -> int:
     """Add every frequent extension of node `root`, the last in the tree, and return the size.
 
-    `bits` has the root's rows that hold each partner, from slot 1.
+    `bits` has the root's rows that hold each partner, from slot 1. The result is EXPLODED if the
+    tree fills up, or if more than `effort` words are compared.
     """
     classes, width = len(support), len(partners) + 1
     # Level d lists the extensions of the node at depth d. Level 0 offers all rows to the partners.
@@ -52,6 +54,7 @@ def descend(
                 levels.append(np.empty_like(bits))
             above, here, turn = levels[depth - 1], levels[depth], turns[depth - 1]
             for other in range(turn + 1, sizes[depth - 1] if depth < longest else 0):
+                effort -= bounds[-1]
                 slot, often, always = sizes[depth], False, longest >= DEEPEST
                 for group in range(classes):
                     count = intersect(
@@ -70,7 +73,7 @@ def descend(
         entering = turn < sizes[depth]
         if entering:
             # All subsets of a frequent set are frequent, so depth alone can prove an explosion.
-            if size == len(tree) or 1 << depth > len(tree):
+            if size == len(tree) or 1 << depth > len(tree) or effort < 0:
                 return EXPLODED
             tree[size, PARENT], tree[size, ITEM] = node, members[depth, turn]
             for group in range(classes):
@@ -105,10 +108,9 @@ def itemsets_of(tree: Tree) -> Sets:
             widest = max(widest, lengths[node])
     sets = np.full((len(tree), widest), -1, np.int32)
     for node in range(len(tree)):
-        parent, item, place = tree[node, PARENT], tree[node, ITEM], 0
+        parent, item = np.uint32(max(tree[node, PARENT], 0)), tree[node, ITEM]
         for index in range(lengths[node] - 1):
             other = sets[parent, index]
-            sets[node, index + (other > item)] = other
-            place += other < item
-        sets[node, place] = item
+            sets[node, index], item = min(other, item), max(other, item)
+        sets[node, np.uint32(lengths[node] - 1)] = item
     return sets

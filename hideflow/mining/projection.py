@@ -2,18 +2,19 @@
 
 Each item in turn, with the items more frequent than it, is a small problem of its own: only the
 rows that hold it count, so their bitsets are short even in sparse data. Where few items are
-frequent, one problem over all rows is quicker.
+frequent, one problem over all rows is quicker, so that is tried first, for a limited time.
 """
 
 import numpy as np
 
 from hideflow.arrays import Ints
-from hideflow.compiled import kernel
-from hideflow.mining.bitsets import Bitsets, Classes, fill
+from hideflow.compiled import kernel, prefetch
+from hideflow.mining.bitsets import Bitsets, Classes, Spans, fill
 from hideflow.mining.eclat import COUNTS, EXPLODED, ITEM, PARENT, Tree, descend
 from hideflow.mining.transactions import Items, Transactions
 
-FEW_ITEMSETS = 16_000  # beyond so many, the shorter bitsets repay their making
+ENDLESS = 1e30
+AHEAD = 16  # rows are fetched from memory so far ahead of their turn
 
 
 def grow(
@@ -26,9 +27,10 @@ def grow(
     ranked = frequent[np.argsort(-totals[frequent], kind="stable")]
     tree = np.empty((limit, COUNTS + len(support)), np.int32)
     entries, row_count = int(totals[ranked].sum()), len(rows) + 1
-    # The words to compare for all pairs, against the entries to visit for all projections.
-    if len(ranked) ** 2 * row_count / 128 < entries * (20 + 4 * entries / row_count):
-        whole = _over_all_rows(rows, classes, ranked, support, longest, tree[:FEW_ITEMSETS])
+    # Making all projections takes about as long as comparing so many words.
+    effort = entries * (20 + 4 * entries / row_count)
+    if len(ranked) ** 2 * row_count / 128 < effort:
+        whole = _over_all_rows(rows, classes, ranked, support, longest, tree, effort)
         if whole is not None:
             return whole
     size = _item_by_item(*layout, counts, ranked, support, longest, tree)
@@ -36,13 +38,19 @@ def grow(
 
 
 def _over_all_rows(
-    rows: Transactions, classes: Classes, ranked: Ints, support: Ints, longest: int, tree: Tree
+    rows: Transactions,
+    classes: Classes,
+    ranked: Ints,
+    support: Ints,
+    longest: int,
+    tree: Tree,
+    effort: float,
 ) -> Tree | None:
     """One problem, rooted in the empty set."""
     partners = ranked[::-1].copy()
     sets = Bitsets(rows, partners, classes)
     tree[0, COUNTS:] = classes.sizes
-    size = descend(sets.bits, partners, sets.bounds, support, longest + 1, tree, 0)
+    size = descend(sets.bits, partners, sets.bounds, support, longest + 1, tree, 0, effort)
     if size == EXPLODED:
         return None
     tree[1:size, PARENT] -= 1
@@ -71,9 +79,7 @@ def _item_by_item(
     longest: int,
     tree: Tree,
 ) -> int:
-    holders, firsts = _holders(starts, items, rows, counts, ranked)
-    # Row r has met the ranks in seen[starts[r]:ends[r]], all more frequent than the current one.
-    seen, ends = np.empty(len(items), np.int32), starts[:-1].copy()
+    ranks, spans, firsts = _project(starts, items, rows, counts, ranked)
     tally, slots = np.zeros(len(ranked), np.int64), np.zeros(len(ranked), np.int32)
     size = 0
     for rank, item in enumerate(ranked):
@@ -82,70 +88,74 @@ def _item_by_item(
         tree[size, PARENT], tree[size, ITEM] = -1, item
         for group in range(len(support)):
             tree[size, COUNTS + group] = counts[item, group]
-        own = holders[firsts[rank] : firsts[rank + 1]]
-        ranks = _partners(starts, ends, seen, own, counts[item], support, tally, firsts[rank])
-        if len(ranks):
-            partners = np.empty_like(ranks)
-            for slot, other in enumerate(ranks):
-                slots[other], partners[slot] = slot + 1, ranked[other]
-            bits, bounds = fill(starts, ends, seen, own, counts[item], slots, len(ranks))
-            size = descend(bits, partners, bounds, support, longest, tree, size)
-            if size == EXPLODED:
-                return EXPLODED
-            for other in ranks:
-                slots[other] = 0
-        else:
+        own = spans[firsts[rank] : firsts[rank + 1]]
+        others = _partners(own, ranks, counts[item], support, tally, firsts[rank], slots)
+        if not len(others):
             size += 1
-        for row in own:
-            seen[ends[row]] = rank
-            ends[row] += 1
+            continue
+        partners = np.empty_like(others)
+        for other in others:
+            slot = 0
+            for rival in others:
+                slot += rival > other  # the rarest come first
+            slots[other], partners[slot] = slot + 1, ranked[other]
+        bits, bounds = fill(own, ranks, counts[item], slots, len(others))
+        size = descend(bits, partners, bounds, support, longest, tree, size, ENDLESS)
+        if size == EXPLODED:
+            return EXPLODED
+        for other in others:
+            slots[other] = 0
     return size
 
 
 @kernel
-def _holders(
+def _project(
     starts: Ints, items: Items, rows: Ints, counts: Ints, ranked: Ints
-) -> tuple[Ints, Ints]:
-    """The rows of each ranked item, in the order of `rows`, and where each item's begin."""
-    firsts, cursor = np.zeros(len(ranked) + 1, np.int64), np.full(len(counts), -1)
+) -> tuple[Items, Spans, Ints]:
+    """Each row's frequent items, as rising ranks; for each rank, the part before it of each row
+    that holds it; and where each rank's parts begin.
+    """
+    firsts, rank_of = np.zeros(len(ranked) + 1, np.int64), np.full(len(counts), -1, np.int32)
     for rank, item in enumerate(ranked):
-        cursor[item] = firsts[rank]
+        rank_of[item] = rank
         firsts[rank + 1] = firsts[rank] + counts[item].sum()
-    holders = np.empty(firsts[-1], np.int64)
+    ranks, spans = np.empty(firsts[-1], np.int32), np.empty((firsts[-1], 2), np.int32)
+    cursor, held, first = firsts.copy(), np.empty(len(ranked) + 1, np.int32), 0
     for row in rows:
+        length = 0
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            item = np.uint32(items[entry])
-            if cursor[item] >= 0:
-                holders[np.uint64(cursor[item])] = row
-                cursor[item] += 1
-    return holders, firsts
+            held[length] = rank_of[np.uint32(items[entry])]
+            length += held[length] >= 0
+        # Sorting by counting has no branches, and costs no more than the row's pairs will.
+        for index in range(length):
+            rank, place = np.uint32(held[index]), first
+            for other in range(length):
+                place += held[other] < held[index]
+            ranks[place], spans[cursor[rank], 0], spans[cursor[rank], 1] = rank, first, place
+            cursor[rank] += 1
+        first += length
+    return ranks, spans, firsts
 
 
 @kernel
 def _partners(
-    starts: Ints,
-    ends: Ints,
-    seen: Items,
-    rows: Ints,
-    sizes: Ints,
-    support: Ints,
-    tally: Ints,
-    floor: int,
+    spans: Spans, ranks: Items, sizes: Ints, support: Ints, tally: Ints, floor: int, slots: Items
 ) -> Ints:
-    """The ranks that are frequent in some class of these rows, the rarest first.
+    """The ranks that are frequent in some class of these rows. They are marked in `slots`.
 
     Counts start at `floor`, which no earlier one exceeds, so `tally` need never be cleared.
     """
-    found, size, first = np.empty(len(tally) * len(sizes), np.int64), 0, 0
+    found, size, first = np.empty(len(tally), np.int64), 0, 0
     for group in range(len(sizes)):
         base = floor + first
         enough = base + support[group]
-        for row in rows[first : first + sizes[group]]:
-            for entry in range(np.uint64(starts[row]), np.uint64(ends[row])):
-                other = np.uint32(seen[entry])
+        for row in range(first, first + sizes[group]):
+            prefetch(ranks, spans[min(row + AHEAD, len(spans) - 1), 0])
+            for entry in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
+                other = np.uint32(ranks[entry])
                 count = tally[other] = max(tally[other], base) + 1
-                if count == enough:
-                    found[size] = other
+                if count == enough and not slots[other]:
+                    found[size], slots[other] = other, 1
                     size += 1
         first += sizes[group]
-    return np.unique(found[:size])[::-1].copy() if size else found[:0]
+    return found[:size]

@@ -18,6 +18,7 @@ def confident_splits(
     numerator: int,
     denominator: int,
     excess: int,
+    single: bool,
     found: Ints,
 ) -> int:
     """Write each rule's itemset and antecedent to `found`. Return how many, or -1 if too many.
@@ -40,8 +41,9 @@ def confident_splits(
                         return -1
                     found[0, size], found[1, size] = whole, given
                     size += 1
-                    moved[depth], digest = place, shorter
-                    depth += 1
+                    if not single:
+                        moved[depth], digest = place, shorter
+                        depth += 1
             elif depth:
                 depth -= 1
                 place = moved[depth]

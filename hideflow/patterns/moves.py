@@ -19,6 +19,7 @@ from hideflow.patterns.ranking import Ranking
 PARTNERS = 4  # the equivalence classes that are tried for diluting a pattern
 # Rows move in blocks of this share of the support, or each move's last row would show its class.
 BLOCK = 0.02
+NEVER, COULD, SHOWS = 0, 1, 2  # how a row stands to a pattern
 
 
 @dataclass(frozen=True)
@@ -56,18 +57,19 @@ class Moves:
         taxonomy = self._taxonomy
         rows = self._ranking.order(*pattern.contrast.sides(pattern.counts[None])[0])
         goal = {int(taxonomy.column_of[i]): i for i in pattern.items if i != taxonomy.row_flag}
-        holds = np.ones(len(rows), bool)
+        standing = np.full(len(nodes), SHOWS, np.int8)
         for column, item in goal.items():
-            now = nodes[:, column][rows]
-            then = taxonomy.toward(item)[now]
-            rows, holds = rows[then >= 0], (holds & (then == now))[then >= 0]
+            then = taxonomy.toward(item)
+            of_node = np.select([then < 0, then == np.arange(len(then))], [NEVER, SHOWS], COULD)
+            np.minimum(standing, of_node.astype(np.int8).take(nodes[:, column]), out=standing)
         goals = [goal]
         if taxonomy.row_flag in pattern.items:
-            holds &= taxonomy.general[nodes[rows]].any(axis=1)
+            standing[(standing == SHOWS) & ~taxonomy.general[nodes].any(axis=1)] = COULD
             goals = [goal | {c: taxonomy.first_flag + c} for c in taxonomy.movable if c not in goal]
+        standing = standing.take(rows)
         moves = [
-            *self._thinning(pattern, goal, rows[holds], nodes),
-            *self._diluting(pattern, goals, rows[~holds][::-1], nodes),
+            *self._thinning(pattern, goal, rows[standing == SHOWS], nodes),
+            *self._diluting(pattern, goals, rows[standing == COULD][::-1], nodes),
         ]
         if self._recoding == "single":
             return [self._of_whole_values(move, nodes) for move in moves]

@@ -36,7 +36,8 @@ class Rows:
         self.bits = np.zeros((16, -(-len(original) // 64)), np.uint64)
         self.everyone = pack(np.ones(len(original), bool))
         self._by_item = original.matrix.tocsc()
-        self._first_bits: dict[int, Words] = {}
+        self._tracked = 0
+        self._first_bits: dict[int, Words] = {}  # of the items that were ever edited
 
     def first_holders(self, item: int) -> Ints:
         """The rows that held the item before any edit."""
@@ -44,18 +45,21 @@ class Rows:
         return np.asarray(self._by_item.indices[starts[item] : starts[item + 1]], np.int64)
 
     def track(self, items: Ints) -> None:
-        for item in dict.fromkeys(items[(items >= 0) & (self.slots[items] < 0)].tolist()):
-            slot = self.slots[item] = len(self._first_bits)
-            if slot == len(self.bits):
-                self.bits = np.vstack([self.bits, np.zeros_like(self.bits)])
+        new = dict.fromkeys(items[(items >= 0) & (self.slots[items] < 0)].tolist())
+        if (needed := self._tracked + len(new)) > len(self.bits):
+            roomier = np.zeros((2 * needed, self.bits.shape[1]), np.uint64)
+            roomier[: len(self.bits)] = self.bits
+            self.bits = roomier
+        for slot, item in enumerate(new, self._tracked):
             held = np.zeros(len(self.original), bool)
             held[self.first_holders(item)] = True
-            self.bits[slot] = self._first_bits[item] = pack(held)
+            self.slots[item], self.bits[slot] = slot, pack(held)
+        self._tracked = needed
 
     def holders(self, items: Iterable[int]) -> Words:
         held = self.everyone.copy()
         for item in items:
-            if item not in self._first_bits:
+            if self.slots[item] < 0:
                 self.track(np.array([item]))
             held &= self.bits[self.slots[item]]
         return held
@@ -79,14 +83,15 @@ class Rows:
         for items, growth in ((edits.removed, -1), (edits.added, 1)):
             rows, items = edits.rows[items >= 0], items[items >= 0]
             self.track(items)
+            for item in set(items.tolist()) - self._first_bits.keys():
+                self._first_bits[item] = self.bits[self.slots[item]].copy()
             bits = np.uint64(1) << (rows % 64).astype(np.uint64)
             np.bitwise_xor.at(self.bits, (self.slots[items], rows // 64), bits)
             self.lengths[rows] += growth
 
     def current(self) -> Transactions:
         rows, items = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-        for (item, first), now in zip(self._first_bits.items(), self.bits, strict=False):
-            if (flipped := first ^ now).any():
-                rows.append(unpack(flipped))
-                items.append(np.full(len(rows[-1]), item))
+        for item, first in self._first_bits.items():
+            rows.append(unpack(first ^ self.bits[self.slots[item]]))
+            items.append(np.full(len(rows[-1]), item))
         return self.original.flipped(np.concatenate(rows), np.concatenate(items))

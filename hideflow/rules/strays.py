@@ -23,7 +23,7 @@ class Strays:
         """`exposed` are the hidden rules that lie in the zone. Their counts are pinned."""
         self._mover, self._exposed, self._most_edits = mover, exposed, most_edits
         self._looks = np.array([[*mover.rows.counts(rule), *rule.shape] for rule in exposed])
-        self._known: set[tuple[int, ...]] = set()
+        self._left: list[Rule] = []
         self._moved: set[Rule] = set()
         self._stuck: set[Rule] = set()
 
@@ -33,22 +33,23 @@ class Strays:
 
     def clear(self, wanted: Callable[[Rule], bool] = lambda _: True) -> None:
         for _ in range(PASSES):
-            strays = [rule for rule in self._find() if wanted(rule) and rule not in self._stuck]
-            if not strays:
-                break
+            self.accept()
+            if not (strays := [r for r in self._left if wanted(r) and r not in self._stuck]):
+                return
             self._stuck |= {rule for rule in strays if not self._remove(rule)}
         self.accept()
 
     def accept(self) -> None:
         """Those that are left do not count as new."""
-        self._known = {rule.items for rule in self._find()}
+        self._left = self._find()
 
     def clear_new(self) -> bool:
         """Return whether all could be cleared. Once some are stuck for good, that is not tried."""
         if self._stuck:
             return True
+        known = {rule.items for rule in self._left}
         for _ in range(PASSES):
-            if not (strays := [rule for rule in self._find() if rule.items not in self._known]):
+            if not (strays := [rule for rule in self._find() if rule.items not in known]):
                 return True
             if not all(map(self._remove, strays)):
                 break

@@ -10,7 +10,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from hideflow.arrays import Floats, Ints
 from hideflow.mining.association import Rule, RuleSet
 from hideflow.mining.bitsets import Sets
-from hideflow.mining.itemsets import mine, mine_within, padded
+from hideflow.mining.itemsets import Itemsets, mine, mine_within, padded
 from hideflow.mining.transactions import Transactions
 from hideflow.rules.moves import Mover, distance
 from hideflow.rules.strays import Strays
@@ -26,13 +26,7 @@ STUCK_STRAY = 10  # the lost and ghost rules that are as bad as a stray that can
 def candidate_rules(rows: Transactions, shape: tuple[int, int], support: int, k: int) -> RuleSet:
     """Rules of this shape at any confidence, from as far below the support as is affordable."""
     length = sum(shape)
-    itemsets = mine(rows, support - 1, longest=length)
-    floor = support - 1
-    while floor > 1 and (floor > support // 8 or (itemsets.lengths == length).sum() < 100 * k):
-        floor //= 2
-        if (more := mine_within(rows, floor, longest=length, limit=POOL_ITEMSETS)) is None:
-            break
-        itemsets = more
+    itemsets = _pool(rows, length, support, 100 * k)
     wholes = np.flatnonzero(itemsets.lengths == length)
     nearest = np.argsort(np.abs(itemsets.counts[wholes] - support), kind="stable")
     wholes = wholes[nearest[: max(1, POOL_RULES // comb(length, shape[0]))]]
@@ -43,6 +37,22 @@ def candidate_rules(rows: Transactions, shape: tuple[int, int], support: int, k:
         for places in combinations(range(length), shape[0])
     ]
     return RuleSet(itemsets, np.tile(wholes, len(antecedents)), np.concatenate(antecedents))
+
+
+def _pool(rows: Transactions, length: int, support: int, wanted: int) -> Itemsets:
+    """Down to an eighth of the support, and then by halves until there are enough."""
+    for share in (8, 4, 2):
+        floor = max((support - 1) // share, 1)
+        if (itemsets := mine_within(rows, floor, longest=length, limit=POOL_ITEMSETS)) is not None:
+            break
+    else:
+        return mine(rows, support - 1, longest=length)
+    while floor > 1 and (itemsets.lengths == length).sum() < wanted:
+        floor //= 2
+        if (more := mine_within(rows, floor, longest=length, limit=POOL_ITEMSETS)) is None:
+            break
+        itemsets = more
+    return itemsets
 
 
 def disjoint(sets: Sets, costs: Floats, most: int) -> Ints:

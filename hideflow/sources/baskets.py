@@ -118,7 +118,7 @@ def spread_pairs(table: pa.Table, id_column: str, item_column: str) -> pa.Table:
 
 
 def split_cells(cells: pa.Array | pa.ChunkedArray) -> Baskets:
-    lists = pc.utf8_split_whitespace(as_text(cells).fill_null(""))
+    lists = _words(as_text(cells).fill_null(""))
     rows, names = _number(lists.offsets.to_numpy(), lists.values)
     return Baskets(rows, [_spelt(name) for name in names])
 
@@ -131,7 +131,7 @@ def join_cells(baskets: Transactions, names: Sequence[str]) -> pa.Array:
 def _split(text: str, delimiter: str | None, path: Path) -> pa.ListArray:
     lines = pc.split_pattern(pa.array([text], pa.string()), "\n").values
     if delimiter is None:
-        return pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lines))
+        return _words(lines)
     if '"' not in text:
         return pc.split_pattern(lines, delimiter)
     with suppress(csv.Error):
@@ -144,6 +144,12 @@ def _split(text: str, delimiter: str | None, path: Path) -> pa.ListArray:
     )
 
 
+def _words(lines: pa.Array) -> pa.ListArray:
+    from hideflow.sources.words import split_words  # commands that read no baskets skip Numba
+
+    return split_words(lines)
+
+
 def _check_size(baskets: int, items: int) -> None:
     for count, most, what in ((baskets, MAX_ROWS, "baskets"), (items, MOST_ITEMS, "items")):
         if count > most:
@@ -154,12 +160,12 @@ def _number(
     starts: Integers, items: pa.Array, missing: Sequence[str] = (), *, tidy: bool = False
 ) -> Baskets:
     encoded = items.dictionary_encode()
-    words, entries = encoded.dictionary, encoded.indices.to_numpy()
-    if tidy:
+    words, entries = encoded.dictionary, encoded.indices
+    if tidy and not _is_plain(words):
         words = pc.replace_substring_regex(pc.utf8_trim_whitespace(words), r"[^\P{Zs} ]", " ")
         odd = pc.match_substring_regex(words, r"[\p{Cc}\p{Zl}\p{Zp}]")
         if (word := pc.index(odd, True).as_py()) >= 0:
-            basket = np.searchsorted(starts, (entries == word).argmax(), side="right")
+            basket = np.searchsorted(starts, pc.index(entries, word).as_py(), side="right")
             raise InputError(
                 f"Basket {basket} has an item with a tab, a line break or another control "
                 "character. Remove it, or check [read] delimiter and encoding."
@@ -168,8 +174,15 @@ def _number(
     distinct = distinct.filter(pc.invert(pc.is_in(distinct, pa.array(["", *missing]))))
     plain = distinct.sort().to_pylist()
     names = [*sorted(filter(str.isdecimal, plain), key=len), *filterfalse(str.isdecimal, plain)]
-    numbers = pc.index_in(words, pa.array(names, pa.string())).fill_null(NO_ITEM).to_numpy()
-    return Baskets(Transactions.from_runs(starts, numbers.take(entries), len(names)), names)
+    numbers = pc.index_in(words, pa.array(names, pa.string())).fill_null(NO_ITEM)
+    rows = Transactions.from_runs(starts, numbers.take(entries).to_numpy(), len(names))
+    return Baskets(rows, names)
+
+
+def _is_plain(words: pa.Array) -> bool:
+    """Whether tidying would change nothing. Its patterns take longer to compile than to run."""
+    plain = pc.and_(pc.utf8_is_printable(words), pc.equal(words, pc.utf8_trim_whitespace(words)))
+    return bool(pc.all(plain).as_py())
 
 
 def _codes(column: pa.ChunkedArray) -> Ints:
