@@ -45,6 +45,8 @@ def decide(audit: Audit, budget: Budget) -> Decision:
     if not any(p.verdict == "fail" and not (p.tighten or p.narrow) for p in faults):
         decision.tighten = min((p.tighten for p in faults if p.tighten), default=None)
         decision.narrow = min((p.narrow for p in faults if p.narrow), default=None)
+    if any(check.overlooked for check in audit.checks):
+        decision.tighten = None
     return decision
 
 

@@ -44,6 +44,7 @@ class Check(BaseModel):
     reason: str
     covers: list[Literal["leakage", "correlation"]] = []  # budgets that no attacker could test
     tighten: float | None = None  # what to scale `Aim.allowance` by, if another try can help
+    overlooked: bool = False  # it found the leak that the plan missed, so the budget can stand
 
 
 class Exhibit(BaseModel):
