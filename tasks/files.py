@@ -12,9 +12,8 @@ from hideflow.arrays import Arrays
 from hideflow.mechanisms.regime import Regime
 from hideflow.policy.file import Policy
 from hideflow.sources.coded import narrowed, plain, whole
-from hideflow.sources.release import write_parquet
 from hideflow.sources.shipped import read_shipped
-from hideflow.sources.stored import read_encoded
+from hideflow.sources.stored import read_encoded, write_parquet
 from hideflow.tasks.held import held
 from hideflow.workspace import Ref, Workspace
 from hideflow.workspace.store import SNAPSHOT_SUFFIX

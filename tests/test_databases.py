@@ -18,6 +18,7 @@ from hideflow.cli import main
 from hideflow.errors import InputError
 from hideflow.policy.file import load_policy
 from hideflow.policy.reading import ReadOptions
+from hideflow.sources import room, sqlite
 from hideflow.sources.table import read_table
 
 SERVER = Path("env:PEOPLE")
@@ -99,6 +100,16 @@ def test_nothing_is_written_and_no_query_is_quoted(source, tmp_path, query):
     assert_refused(source, "read|query", query=query.format(copy=tmp_path / "copy"))
     assert snapshot(source, table='Pay "24').table.to_pydict() == CELLS
     assert not (tmp_path / "copy").exists()
+
+
+def test_an_endless_query_is_refused_and_not_read_on(source, monkeypatch):
+    monkeypatch.setattr(room, "MAX_ROWS", 1000)
+    query = (
+        "WITH RECURSIVE n(s) AS (SELECT 1 UNION ALL SELECT 1 - s FROM n) "
+        f"SELECT s, '{'a' * 1000}' AS x FROM n"
+    )
+    monkeypatch.setattr(sqlite, "_BATCH_CELLS", 500)
+    assert_refused(source, "past the limit of 1,000 rows", PAIR, query=query)
 
 
 def test_an_empty_result_and_a_repeated_name(source):

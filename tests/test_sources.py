@@ -23,8 +23,8 @@ from hideflow.policy.roles import Wanted
 from hideflow.sources import records
 from hideflow.sources.header import NoHeaderError
 from hideflow.sources.hierarchy import read_hierarchy
-from hideflow.sources.release import write_parquet
 from hideflow.sources.snapshot import load
+from hideflow.sources.stored import write_parquet
 from hideflow.sources.table import read_table
 
 NAMES = ["s", "x", "net pay", "day", "name"]

@@ -1,5 +1,6 @@
-"""DuckDB and pandas, each reading a source and storing it as Parquet."""
+"""DuckDB and pandas reading a source and storing it as Parquet, and the later steps' peers."""
 
+import os
 import sqlite3
 
 WARM_REPEAT = 2  # the first call loads what the library imports late
@@ -31,12 +32,40 @@ def by_pandas(timed, source, output, url=None):
             case ".xlsx":
                 return pd.read_excel(source, engine="calamine")
             case ".sav":
-                return pd.read_spss(source)
+                return pd.DataFrame(pd.read_spss(source))  # without attrs, which Parquet refuses
+            case ".dta":
+                return pd.read_stata(source)
             case ".sqlite":
                 return pd.read_sql("SELECT * FROM payroll", sqlite3.connect(source))
         return pd.concat(map(pd.read_csv, sorted(source.parent.glob(source.name))))
 
     timed(lambda: read().to_parquet(output, index=False), repeat=WARM_REPEAT)
+
+
+def validate_frame(timed, source):
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    import great_expectations as gx
+    import pandas as pd
+
+    frame, expect = pd.read_parquet(source), gx.expectations
+    kinds = [f"kind {n}" for n in range(9)]
+
+    def validate():
+        context = gx.get_context(mode="ephemeral")
+        asset = context.data_sources.add_pandas("t").add_dataframe_asset("t")
+        batch = asset.add_batch_definition_whole_dataframe("t").get_batch({"dataframe": frame})
+        checks = [
+            *(expect.ExpectColumnToExist(column=name) for name in frame),
+            expect.ExpectColumnValuesToNotBeNull(column="id"),
+            expect.ExpectColumnValuesToBeUnique(column="id"),
+            expect.ExpectColumnValuesToBeBetween(column="hours", min_value=0, max_value=99),
+            expect.ExpectColumnValuesToNotBeNull(column="hours", mostly=0.9),
+            expect.ExpectColumnValuesToBeInSet(column="code9", value_set=kinds),
+            expect.ExpectColumnValuesToMatchRegex(column="code99", regex=r"\Akind \d+\Z"),
+        ]
+        return batch.validate(gx.ExpectationSuite("t", checks))
+
+    assert timed(validate, repeat=WARM_REPEAT).success
 
 
 def encode_by_pandas(timed, source, binned):

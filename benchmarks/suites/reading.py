@@ -2,7 +2,8 @@
 table is generated: an id, a date, two numbers and three categories. The peers only parse; hideflow
 also finds the header, checks quotes and sizes, tidies every cell, respells numbers and dates, and
 looks for labels that are near twins. The goal applies only where a peer has a parser of its own.
-Then the later steps on the same table: bins and tuples, the release's file, and `init`."""
+Then the later steps on the same table: validation with five checks, bins and tuples, the release's
+file, and the command `init`, which also starts Python and measures every column."""
 
 import os
 import sqlite3
@@ -16,6 +17,11 @@ from benchmarks.harness import HIDEFLOW, Call, Command, Comparison, MissingError
 from benchmarks.peers import reading as peers
 
 KINDS = {"born": "date", "pay": "number", "hours": "number"}
+CHECKED = {
+    "hours": {"type": "number", "checks": {"min": 0, "max": 99, "max_missing": 0.1}},
+    "code9": {"domain": [f"kind {n}" for n in range(9)]},
+    "code99": {"checks": {"pattern": r"kind \d+"}},
+}
 LARGE, MIDDLING, SMALL = (100_000, 1_000_000), (20_000, 200_000), (5_000, 50_000)
 PARTS = 50
 # Each with its sizes, whether DuckDB reads it unaided, and the goal against pandas.
@@ -27,6 +33,7 @@ FORMATS = {
     "Parquet": ("t.parquet", LARGE, True, None),
     "xlsx": ("t.xlsx", SMALL, False, None),
     "SPSS": ("t.sav", MIDDLING, False, None),
+    "Stata": ("t.dta", MIDDLING, False, 2),
     "SQLite": ("t.sqlite", MIDDLING, False, None),
 }
 
@@ -63,6 +70,8 @@ def saved(bench, name, rows):
         import pyreadstat
 
         pyreadstat.write_sav(table.to_pandas(), path)
+    elif path.suffix == ".dta":
+        table.to_pandas().to_stata(path, write_index=False, version=118)
     elif path.suffix == ".sqlite":
         with closing(sqlite3.connect(path)) as database:
             table.to_pandas().to_sql("payroll", database, index=False)
@@ -80,7 +89,7 @@ def protection():
         id="id",
         private=["code2"],
         public=[*KINDS, "code9", "code99"],
-        columns={name: {"type": kind} for name, kind in KINDS.items()},
+        columns={name: {"type": kind} for name, kind in KINDS.items()} | CHECKED,
         budget={"leakage": 0.1},
     )
 
@@ -100,6 +109,12 @@ def ingest(timed, source, output, url=None):
     if url:
         os.environ["PAYROLL"], options = url, {"table": "payroll"}
     timed(lambda: write_snapshot(loaded(source, **options), output), repeat=peers.WARM_REPEAT)
+
+
+def validate(timed, source):
+    from hideflow.validation import validate
+
+    assert timed(validate, loaded(source), protection(), repeat=peers.WARM_REPEAT).success
 
 
 def encode(timed, source):
@@ -127,6 +142,10 @@ def files(bench):
 
 def later_steps(bench):
     output = bench.scratch / "output.csv"
+    for rows in LARGE:
+        source = saved(bench, "t.parquet", rows)
+        against = {"Great Expectations, on a frame": Call(peers.validate_frame, source)}
+        yield Comparison("validation", rows, "rows", Call(validate, source), against, None)
     for rows in LARGE:
         source = saved(bench, "t.parquet", rows)
         against = {"pandas": Call(peers.encode_by_pandas, source, list(KINDS))}

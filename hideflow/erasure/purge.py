@@ -13,7 +13,7 @@ from hideflow.errors import InputError
 from hideflow.ledger.records import LEDGER_FILE, ledger_bytes
 from hideflow.report.amend import without_values
 from hideflow.sharing.publication import REPORT_FILE
-from hideflow.sources.release import write_parquet
+from hideflow.sources.stored import write_parquet
 from hideflow.trail.chain import Trail
 from hideflow.trail.entry import Entry
 from hideflow.trail.rows import accumulated, rows_label, rows_so_far

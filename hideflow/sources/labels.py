@@ -37,12 +37,14 @@ def is_plain(column: Column) -> bool:
 
 def compact(column: Column) -> Column:
     """Encoded, unless its cells are too varied for that to save anything."""
-    if is_encoded(column) or not is_plain(column):
-        return column
-    glance = column[:_GLANCE].drop_null()
-    if len(glance.unique()) > _MOSTLY * len(glance):
+    if is_encoded(column) or not is_plain(column) or is_varied(column):
         return column
     return whole(column.dictionary_encode())
+
+
+def is_varied(column: Column) -> bool:
+    glance = decode(column[:_GLANCE]).drop_null()
+    return bool(len(glance.unique()) > _MOSTLY * len(glance))
 
 
 def shrink(column: Column) -> Column:

@@ -10,7 +10,7 @@ from pyarrow import csv
 from hideflow.errors import InputError
 from hideflow.sources.coded import batches, cells_from, narrowed, plain, values_of
 from hideflow.sources.labels import decode, is_encoded, join, value_type
-from hideflow.sources.stored import read_encoded, write_snapshot
+from hideflow.sources.stored import read_encoded, write_parquet
 from hideflow.sources.values import NUMBER, as_text
 
 _BLOCK_BYTES = 1 << 24
@@ -39,11 +39,6 @@ def read_release(path: Path, encoded: Collection[str] = ()) -> pa.Table:
     named = zip(table.column_names, table.columns, strict=True)
     columns = [narrowed(cells) if name in encoded else decode(cells) for name, cells in named]
     return pa.table(columns, names=table.column_names)
-
-
-def write_parquet(table: pa.Table, path: Path) -> None:
-    """Write cells alone: metadata and dictionaries can hold values that no row shows."""
-    write_snapshot(table, path)
 
 
 def _read_csv(path: Path, encoded: Collection[str]) -> pa.Table:
@@ -82,15 +77,19 @@ def _is_numeric(kind: pa.DataType) -> bool:
 
 
 def _needs_guard(text: pa.Array) -> pa.Array:
-    return pc.and_not(
-        pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, NUMBER)
-    )
+    formulas = pc.match_substring_regex(text, _FORMULA).fill_null(False)
+    numbers = pc.match_substring_regex(text.filter(formulas), NUMBER)
+    return pc.replace_with_mask(formulas, formulas, pc.invert(numbers))
 
 
 def _guard(text: pa.Array) -> pa.Array:
-    return pc.if_else(_needs_guard(text), pc.binary_join_element_wise("'", text, ""), text)
+    if not (guarded := _needs_guard(text)).true_count:
+        return text
+    return pc.if_else(guarded, pc.binary_join_element_wise("'", text, ""), text)
 
 
 def _unguard(text: pa.Array) -> pa.Array:
+    if not (marked := pc.starts_with(text, "'")).true_count:
+        return text
     rest = pc.utf8_slice_codeunits(text, 1)
-    return pc.if_else(pc.and_(pc.starts_with(text, "'"), _needs_guard(rest)), rest, text)
+    return pc.if_else(pc.and_(marked, _needs_guard(rest)), rest, text)

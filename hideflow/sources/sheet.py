@@ -21,6 +21,7 @@ from hideflow.sources.values import as_text
 from hideflow.text import text_blocks
 
 ENCODING_FIX = 'Save it as UTF-8, or set [read] encoding, such as "windows-1252".'
+_THREADED_ROWS = 1 << 14  # fewer are compacted sooner than they are handed to a thread
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,12 @@ def as_stored(cells: Cells) -> Cells:
 def stack(batches: Iterable[list[Cells]]) -> list[Cells]:
     """Batches of the same columns, one below the other. Each is compacted as it comes."""
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        kept = [list(pool.map(shrunk, batch)) for batch in batches]
+
+        def compacted(batch: list[Cells]) -> list[Cells]:
+            is_large = batch and len(batch[0].values) >= _THREADED_ROWS
+            return list(pool.map(shrunk, batch) if is_large else map(shrunk, batch))
+
+        kept = list(map(compacted, batches))
     pieces = [list(column) for column in zip(*kept, strict=True)]
     kept.clear()
     columns = [joined(pieces.pop(0)) for _ in range(len(pieces))]
@@ -158,7 +164,7 @@ def from_objects(cells: Sequence[object], kinds: set[type] | None = None) -> Cel
     kinds = (kinds or set(map(type, cells))) - {type(None)}
     if kinds <= {str}:
         return Cells(pa.chunked_array([pa.array(cells, pa.string())]))
-    if kinds in ({float}, {date}):
+    if kinds in ({int}, {float}, {date}):
         return as_stored(Cells(pa.array(cells)))
     numbers = pa.array(
         [cell if type(cell) is float else None for cell in cells], pa.float64(), from_pandas=True

@@ -69,6 +69,4 @@ def _cells(column: Sequence[object]) -> Cells:
     kinds = set(map(type, column)) - {type(None)}
     if bytes in kinds:
         return Cells(pa.array([None if cell is None else b"" for cell in column]))
-    if kinds in ({int}, {float}):
-        return Cells(pa.array(column))
     return from_objects(column, kinds)

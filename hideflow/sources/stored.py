@@ -1,19 +1,25 @@
-"""A snapshot's Parquet file, written and read without ever holding all of its cells as text."""
+"""Parquet files of ours, written and read without ever holding all of their cells as text."""
 
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hideflow.sources.labels import BATCH_ROWS, compact, decode, value_type
+from hideflow.sources.labels import BATCH_ROWS, compact, decode, is_varied, value_type
 
 _CODED_BYTES = 3  # for each cell; a column that takes fewer is stored as a dictionary
 
 
 def write_snapshot(table: pa.Table, path: Path) -> None:
-    """Cells are decoded on the way, because labels can hold values that no row shows."""
+    """Only hideflow reads it, so it goes without what would take a third of the time."""
+    few_valued = [name for name in table.column_names if not is_varied(table[name])]
+    write_parquet(table, path, use_dictionary=few_valued, write_statistics=False)
+
+
+def write_parquet(table: pa.Table, path: Path, **options: object) -> None:
+    """Write cells alone: metadata and labels can hold values that no row shows."""
     schema = pa.schema({name: value_type(table[name]) for name in table.column_names})
-    with pq.ParquetWriter(path, schema) as writer:
+    with pq.ParquetWriter(path, schema, **options) as writer:
         for start in range(0, max(table.num_rows, 1), BATCH_ROWS):
             columns = [decode(column) for column in table.slice(start, BATCH_ROWS).columns]
             writer.write_table(pa.table(columns, schema=schema).combine_chunks())

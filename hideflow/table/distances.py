@@ -11,7 +11,7 @@ from hideflow.sources.values import encoded_text
 from hideflow.table.column import Column
 
 # A cost is held for each pair of values.
-MAX_HIERARCHY_LEAVES, MAX_ORDERED_VALUES = 3000, 10_000
+MAX_HIERARCHY_LEAVES, MAX_ORDERED_BINS = 3000, 10_000
 
 
 def distance_table(column: Column) -> Floats | None:
@@ -23,11 +23,10 @@ def distance_table(column: Column) -> Floats | None:
     on_line = column.positions[~np.isnan(column.positions)]
     if len(on_line) < 2:
         return None
-    if column.size > MAX_ORDERED_VALUES:
+    if column.size > MAX_ORDERED_BINS:
         raise InputError(
-            f"Column {column.name!r} has {column.size:,} values or bins, and an ordered distance "
-            f'takes at most {MAX_ORDERED_VALUES:,}. Use distance = "hamming", or type = "number" '
-            "with fewer bins."
+            f"Column {column.name!r} has {column.size:,} bins, and an ordered distance takes at "
+            f'most {MAX_ORDERED_BINS:,}. List fewer edges, or use distance = "hamming".'
         )
     apart = np.abs(np.subtract.outer(column.positions, column.positions)) / np.ptp(on_line)
     table: Floats = np.nan_to_num(apart ** (2 if column.rule.metric == "squared" else 1), nan=1)

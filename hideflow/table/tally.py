@@ -8,7 +8,7 @@ from hideflow.arrays import Floats, Ints
 from hideflow.sources.coded import Indices, batches
 
 DENSE_KEYS = 1 << 12  # up to this many, or twice the rows, a table of all keys beats a sort
-CACHED_KEYS = 1 << 20  # and up to this many distinct ones, a search beats sorting the rows
+CACHED_KEYS = 1 << 20  # and up to this many distinct ones, if they recur, a search beats a sort
 
 
 def distinct_rows(codes: Indices) -> tuple[Ints, Ints]:
@@ -60,7 +60,7 @@ def _ranks(keys: Ints, span: int, dense: int) -> tuple[Ints, int]:
         ordered = np.sort(keys)
         distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
         del ordered
-        if len(distinct) > CACHED_KEYS:
+        if len(distinct) > min(CACHED_KEYS, len(keys) // 8):
             return np.unique(keys, return_inverse=True)[1], len(distinct)
         for rows in batches(len(keys)):
             keys[rows] = np.searchsorted(distinct, keys[rows])

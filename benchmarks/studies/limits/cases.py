@@ -48,7 +48,7 @@ LINE, PLAIN, ATTACKED = "16,000,000 characters", "50,000,000 cells", "13,000,000
 CAP = {"caps": [{"column": "s", "value": 1, "certainty": 0.9}]}
 NOISE = {"mechanism": "noise", "leakage": None, "distortion": 0.1}
 NONE = {"knowledge": "none", "private": [], "public": ["x0"], "drop": ["x1", "s"]}
-ORDERED = {"x0": {"type": "category", "distance": "absolute"}}
+ORDERED = {"x0": {"type": "number", "bins": list(range(1, 10_001))}}
 PAIR = "s,x\n", "a,b\n"
 
 # fmt: off
@@ -89,8 +89,8 @@ COMMANDS = [
     Case("Fewest rows searched", "49", "subspaces",
          lambda folder: [repeated(folder, "t.csv", *PAIR, 49)], "at least 50", True),
     Case("Fewest rows", "199", "audit", audit(199), "needs 200", True),
-    Case("Baskets", "10⁹", "rules", baskets("t.dat.gz", 1, 10**9), "past the limit"),
-    Case("Items", "10¹⁰", "rules", baskets("t.dat.gz", 1000, 10**7), "past the limit"),
+    Case("Baskets", "13,000,001", "rules", baskets("t.dat", 1, 13_000_001), "13,000,000 baskets"),
+    Case("Items", "10⁸", "rules", baskets("t.dat", 10, 10**7), "50,000,000 items"),
     Case("Itemsets", "2²¹", "rules", baskets("t.dat", 21, 10), "2,000,000"),
     Case("Itemsets", "2¹⁰⁰⁰", "rules", baskets("t.dat", 1000, 1000), "2,000,000"),
     Case("Rules", "3¹⁵", "rules", baskets("t.dat", 15, 10), "5,000,000"),
@@ -118,7 +118,7 @@ CALLS = [
     Case("Values of a category", "501 in 1,000 rows", "protect",
          protect(1000, change=lambda f: f.assign(x0=f.index % 501)), "identifies people", True),
     Case("Values in a hierarchy", "3,001", "protect", hierarchy, "at most 3,000"),
-    Case("Values on a line", "10,001", "protect",
+    Case("Listed bins", "10,001", "protect",
          protect(30_000, change=lambda f: f.assign(x0=f.index % 10_001), rules=ORDERED),
          "at most 10,000", True),
     Case("Distinct rows", "500,001", "protect", protect(500_001, 500_001), "500,000", True),
