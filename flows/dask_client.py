@@ -4,18 +4,21 @@ import logging
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import dask
 from distributed import Client, Future, KilledWorker, Nanny, Security, SpecCluster
+from prefect import Task
+from prefect.cache_policies import NO_CACHE
 from prefect_dask.task_runners import DaskTaskRunner
 
-from hideflow.compiled import workers
+from hideflow.compiled import results, workers
 from hideflow.errors import HideflowError
 from hideflow.flows.dask_worker import ANSWER_SUFFIX, PrivateScheduler, PrivateWorker, do
 from hideflow.progress import progress
+from hideflow.tasks.stage import discreet
 from hideflow.trail.versions import source_sha256
 
 PATIENCE_SECONDS = 120  # for a cluster that has no worker
@@ -42,29 +45,30 @@ def connected(address: str | None, size: int, folder: Path) -> Iterator[Client]:
 
 
 class Courier:
-    """It submits plain functions. With a Prefect task, prefect-dask would also send the scheduler
-    Prefect's credential and the calling stage, whose policy can quote cells.
+    """Each item is a Prefect task, whose engine stays in this process while a worker does its work.
+
+    To run the engine on the worker, prefect-dask would send the scheduler Prefect's credential
+    and the calling stage, whose policy can quote cells.
     """
 
     def __init__(self, client: Client, folder: Path) -> None:
         self._client, self._folder, self._numbers = client, folder, count()
 
     def spread(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        started = (self._send(work, item) for item in items)
-        running = list(islice(started, 2 * max(_threads(self._client), 1)))
-        while running:
-            running += islice(started, 1)
-            yield self._collect(*running.pop(0))
+        part = Task(discreet(self._do), name="part", cache_policy=NO_CACHE, persist_result=False)
+        started = (part.submit(self._pack(work, item)) for item in items)
+        return results(started, ahead=2 * max(_threads(self._client), 1))
 
-    def _send(self, work: Callable[[Any], Any], item: object) -> tuple[Path, "Future[object]"]:
+    def _pack(self, work: Callable[[Any], Any], item: object) -> Path:
         parcel = self._folder / f"{next(self._numbers)}.parcel"
         parcel.write_bytes(pickle.dumps((work, item), pickle.HIGHEST_PROTOCOL))
-        return parcel, self._client.submit(do, str(parcel), source_sha256(), pure=False)
+        return parcel
 
-    def _collect(self, parcel: Path, future: "Future[object]") -> object:
+    def _do(self, parcel: Path) -> object:
+        future = self._client.submit(do, str(parcel), source_sha256(), pure=False)
         if fault := self._outcome(future):
             raise HideflowError(f"A Dask worker {fault}")
-        future.release()  # type: ignore[no-untyped-call]
+        future.release()
         answer = parcel.with_suffix(ANSWER_SUFFIX)
         value, error = pickle.loads(answer.read_bytes())
         parcel.unlink()

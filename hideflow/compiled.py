@@ -68,11 +68,15 @@ def spreading(spreader: Spreader) -> Iterator[None]:
 
 def _on_threads(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
     with ThreadPoolExecutor(workers()) as pool:
-        started = (pool.submit(work, item) for item in items)
-        running = list(islice(started, workers()))
-        while running:
-            running += islice(started, 1)
-            yield running.pop(0).result()
+        yield from results((pool.submit(work, item) for item in items), ahead=workers())
+
+
+def results(futures: Iterator[Any], ahead: int) -> Iterator[Any]:
+    """In order. Taking a future from the iterator starts it, so only a few are taken early."""
+    running = list(islice(futures, ahead))
+    while running:
+        running += islice(futures, 1)
+        yield running.pop(0).result()
 
 
 def one_blas_thread() -> AbstractContextManager[object]:

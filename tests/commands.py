@@ -21,6 +21,11 @@ def run_policy(worker, folder):
     return _ask(worker, folder)
 
 
+def server_of(worker):
+    """The variables with which a command uses the worker's server."""
+    return _ask(worker, "")
+
+
 def in_process(capsys):
     """For commands that need no Prefect. The function gives what `--json` printed."""
 
@@ -45,7 +50,7 @@ class Forking:
     def __init__(self, worker):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self._process = subprocess.Popen([sys.executable, __file__], **pipes)
-        self._server = _ask(worker, "")
+        self._server = server_of(worker)
         self.prefect_home = Path(worker.args[-1]) / "prefect"
 
     def __call__(self, folder, *arguments, kill_after=None, own_server=False):

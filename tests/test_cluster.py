@@ -2,12 +2,15 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from commands import run_policy
 
 from hideflow.census import census
 from hideflow.compiled import one_blas_thread, spread
@@ -55,6 +58,7 @@ def test_a_release_is_the_same_on_a_cluster_that_loses_a_worker(tmp_path, worker
     import psutil
 
     alone, shared = prepared(tmp_path / "alone"), prepared(tmp_path / "shared")
+    expected = run_policy(worker, alone)  # first, so that the workers find the kernels compiled
     scratch, log = shared / ".hideflow" / "scratch", tmp_path / "log"
     command = [Path(sys.executable).with_name("hideflow"), "run", "policy.toml", "--json"]
     environment = os.environ | {"HIDEFLOW_DASK": "local:2", "HIDEFLOW_WORKSPACE": ".hideflow"}
@@ -64,7 +68,6 @@ def test_a_release_is_the_same_on_a_cluster_that_loses_a_worker(tmp_path, worker
             command, cwd=shared, env=environment, stdout=subprocess.PIPE, stderr=errors, text=True
         ) as run,
     ):
-        print(alone, file=worker.stdin, flush=True)
         while run.poll() is None and not any(scratch.glob("*/*.parcel")):
             time.sleep(0.002)
         assert run.poll() is None, log.read_text()
@@ -79,13 +82,16 @@ def test_a_release_is_the_same_on_a_cluster_that_loses_a_worker(tmp_path, worker
             workers[0].kill()
         output = run.communicate()[0]
 
-    expected, result = json.loads(worker.stdout.readline()), json.loads(output)
+    result = json.loads(output)
     assert (expected["status"], result["status"]) == ("published", "published")
     assert (shared / result["release"]).read_bytes() == Path(expected["release"]).read_bytes()
     # Prefect, the scheduler, and each worker with its nanny: so no dashboard or other HTTP server.
     assert [port.ip for port in ports] == ["127.0.0.1"] * 6
     assert MARK not in log.read_text()
     assert not any(scratch.iterdir())
+    with closing(sqlite3.connect(shared / ".hideflow/prefect/prefect.db")) as database:
+        parts = database.execute("SELECT state_name FROM task_run WHERE name LIKE 'part-%'")
+        assert len(states := parts.fetchall()) > 2 and set(states) == {("Completed",)}
 
 
 def test_a_workers_exception_stays_in_the_workspace(tmp_path):
