@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from importlib import import_module
+from importlib import import_module, util
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,8 +48,20 @@ def validate_snapshot(file: Path, protection: "Protection") -> "Validation":
     return validate(read_encoded(file), protection)
 
 
+def _lighten_imports() -> None:
+    """Half of Great Expectations' import goes to two libraries that checking a frame never uses."""
+    sys.modules["sqlalchemy"] = None  # type: ignore[assignment]
+    spec = util.find_spec("scipy.stats")
+    assert spec and spec.loader
+    spec.loader = util.LazyLoader(spec.loader)
+    stats = util.module_from_spec(spec)
+    sys.modules["scipy.stats"] = vars(sys.modules["scipy"])["stats"] = stats
+    spec.loader.exec_module(stats)
+
+
 if __name__ == "__main__":
     with without_collection(for_good=True):
+        _lighten_imports()
         import_module("hideflow.validation")
         import_module("hideflow.expectations").load_library()
     print(validate_snapshot(*pickle.load(sys.stdin.buffer)).model_dump_json())

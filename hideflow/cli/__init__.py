@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from hideflow.errors import HideflowError
+from hideflow.garbage import without_collection
 
 INTERRUPTED = 130
 # Each of these commands' modules adds its own arguments, and is loaded only when it is named.
@@ -32,10 +33,14 @@ verification, 1 anything else."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    is_program = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
-    options = _parser(arguments).parse_args(arguments or ["--help"])
+    with without_collection(for_good=is_program):
+        options = _parser(arguments).parse_args(arguments or ["--help"])
     try:
-        code: int = import_module(f"hideflow.cli.{options.command}").main(options)
+        with without_collection(for_good=is_program):
+            command = import_module(f"hideflow.cli.{options.command}")
+        code: int = command.main(options)
     except HideflowError as error:
         return _fail(options, _as_typed(str(error), options), error.exit_code)
     except BrokenPipeError:  # as under `| head`

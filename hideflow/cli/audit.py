@@ -17,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--private", nargs="+", metavar="COL", help="the original's columns to keep secret")
     add("--id", metavar="COL", help="matches the rows (default: their position)")
     add("--person", metavar="COL", help="says whose each row is, where people have several")
+    add("--pseudonyms", nargs="+", default=[], metavar="COL", help="released stand-ins for row ids")
     add("--ignore", nargs="+", default=[], metavar="COL", help="columns that will not be shared")
     add("--leakage", type=float, metavar="SHARE", help="the most that attackers may learn")
     add("--reconstruction", type=float, metavar="ERROR", help="the least error left in the numbers")

@@ -1,9 +1,8 @@
 """What `hideflow rules` and `hideflow patterns` share."""
 
-import gc
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -24,16 +23,6 @@ def add_all_argument(parser: ArgumentParser) -> None:
 
 def most_shown(options: Namespace) -> int | None:
     return None if options.all or options.json else SHOWN
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """Looking for cycles among a long list's objects would take longer than making them."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def print_list(

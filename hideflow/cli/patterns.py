@@ -9,6 +9,7 @@ import pyarrow as pa
 from hideflow.cli import listing
 from hideflow.cli.reading import add_read_arguments, read_options
 from hideflow.errors import InputError
+from hideflow.garbage import without_collection
 from hideflow.patterns.listing import Emerging, EmergingPatterns, Lost, lost_itemsets
 from hideflow.patterns.taxonomy import Label
 from hideflow.sources.table import read_table
@@ -27,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_read_arguments(parser)
 
 
-@listing.without_collection()
+@without_collection()
 def main(options: Namespace) -> int:
     cells = read_table(options.data, read_options(options))
     listing.require_columns([options.by, *(options.columns or [])], cells, options.data)

@@ -12,6 +12,7 @@ import numpy as np
 from hideflow.cli import listing
 from hideflow.cli.reading import add_read_arguments, read_options
 from hideflow.errors import InputError
+from hideflow.garbage import without_collection
 from hideflow.mining.association import RuleSet, Thresholds, mine_rules
 from hideflow.rules.catalog import itemize
 from hideflow.sources import baskets
@@ -31,15 +32,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     form("--baskets", action="store_true", help="a basket a line, with --read delimiter=,")
     add_read_arguments(parser)
     add("--with", dest="items", nargs="+", default=[], metavar="ITEM", help="rules with all these")
+    add("--single", action="store_true", help="rules with one item in the consequent")
     add("--zone", action="store_true", help="list the cloak zone, as an attacker would")
     listing.add_all_argument(parser)
 
 
-@listing.without_collection()
+@without_collection()
 def main(options: Namespace) -> int:
     rows, names = _read(options)
     limits = Thresholds(options.support, options.confidence)
-    rules = mine_rules(rows, limits, with_zone=options.zone)
+    rules = mine_rules(rows, limits, with_zone=options.zone, single=options.single)
     if options.zone:
         rules = rules.take(~limits.strong(rules.joint, rules.given))
     for place, name in enumerate(options.items, 1):
