@@ -94,7 +94,7 @@ class Trail:
 
     def removal(self, artifact: Artifact) -> Entry | None:
         """The entry that deleted this artifact, unless a later one brought it back."""
-        for entry in self.mentioning(artifact.sha256):
+        for entry in self.mentioning(artifact.path or artifact.sha256):
             for listed, answer in ((entry.artifacts, None), (entry.removed, entry)):
                 if any((a.path, a.sha256) == (artifact.path, artifact.sha256) for a in listed):
                     return answer

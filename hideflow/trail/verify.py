@@ -1,5 +1,6 @@
 """Checking a chain of entries, and the workspace, bundle or release that goes with it."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -138,7 +139,7 @@ def write_bundle(trail: Trail, file: Path) -> Verdict:
         raise InputError("The trail is empty. Run a policy first.")
     content = {"format": FORMAT, "bundle": "hideflow evidence"}
     first = stamp(content, Checkpoint.read(verdict.checkpoint), trail.signing_key())
-    durable.write(file, b"".join([first, *(sealed for _, sealed in trail.sealed())]), mode=0o644)
+    durable.write(file, itertools.chain([first], map(trail.read, trail.numbers())), mode=0o644)
     return verdict
 
 

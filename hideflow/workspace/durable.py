@@ -3,7 +3,7 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
@@ -19,14 +19,15 @@ def make_folder(folder: Path) -> Path:
     return folder
 
 
-def write(path: Path, content: Path | bytes, mode: int = 0o600) -> None:
+def write(path: Path, content: Path | bytes | Iterable[bytes], mode: int = 0o600) -> None:
     """Put these bytes, or a copy of this file, at `path` all at once."""
     partial = make_folder(path.parent) / f"{PARTIAL_PREFIX}{uuid4().hex}"
     try:
-        if isinstance(content, bytes):
-            partial.write_bytes(content)
-        else:
+        if isinstance(content, Path):
             shutil.copyfile(content, partial)
+        else:
+            with partial.open("wb") as file:
+                file.writelines([content] if isinstance(content, bytes) else content)
         partial.chmod(mode)
         move(partial, path)
     finally:
