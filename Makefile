@@ -4,6 +4,9 @@ INSTALLED := .venv/.installed
 DATA ?= data
 PEERS := $(patsubst benchmarks/peers/%.txt,.peers/%/.installed,$(wildcard benchmarks/peers/*.txt))
 
+# Without bytecode, each of the tests' many processes would compile hideflow again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint benchmarks
 
 demo: $(INSTALLED)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 from benchmarks.harness import HIDEFLOW, Call, Command
+from benchmarks.server import env
 
 KEY = bytes(range(32))  # so that every run draws alike, and its audit ends alike
 SHOWN_SECONDS = 0.1  # the resolution of the stage times that the command prints
@@ -20,13 +21,19 @@ def assignments(settings):
     return [f"{json.dumps(key)} = {toml(value)}" for key, value in settings.items()]
 
 
-def run(folder, policy, **limits):
+def hideflow(workspace, *words, server=None):
+    """The command's words. Without a server, it starts its own."""
+    settings = {"NOISE_KEY": KEY.hex()} | (server or {})
+    settings = {f"HIDEFLOW_{name}": value for name, value in settings.items()}
+    return [*env(settings), HIDEFLOW, *words, "--workspace", workspace]
+
+
+def run(folder, policy, server=None, **limits):
     """Writes the policy in the folder, which gets a workspace too."""
     folder.mkdir(exist_ok=True)
     (folder / "policy.toml").write_text("\n".join(assignments(policy)))
-    words = ["run", "policy.toml", "--json", "--workspace", "workspace"]
-    key = f"HIDEFLOW_NOISE_KEY={KEY.hex()}"
-    return Command("env", key, HIDEFLOW, *words, cwd=folder, figures=figures, **limits)
+    words = hideflow("workspace", "run", "policy.toml", "--json", server=server)
+    return Command(*words, cwd=folder, figures=figures, **limits)
 
 
 def figures(stdout, stderr):

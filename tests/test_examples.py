@@ -1,13 +1,13 @@
 """The example policies and the walk-through, as a reader would run them."""
 
-import json
 import re
+import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from commands import forking, run_policy
 
 from hideflow.census import census
 from hideflow.policy.file import load_policy
@@ -34,21 +34,21 @@ def test_an_example_publishes(example, shared_data, worker, tmp_path):
     for command in re.findall(r"^#   (.+)", example.read_text(), re.MULTILINE):
         subprocess.run(command, shell=True, cwd=tmp_path, check=True)
     shutil.copy(example, tmp_path / "policy.toml")
-    print(tmp_path, file=worker.stdin, flush=True)
-    result = json.loads(worker.stdout.readline())
+    result = run_policy(worker, tmp_path)
     assert result["status"] == "published", result["reason"]
     assert "left out, as" not in Path(result["report"]).read_text()
 
 
-def test_the_walkthrough(tmp_path):
+def test_the_walkthrough(tmp_path, worker):
     census(3000).to_csv(tmp_path / "people.csv", index=False)
     page, policy = (ROOT / "docs" / "walkthrough.md").read_text(), tmp_path / "people.toml"
     for language, block in re.findall(r"```(sh|toml)\n(.*?)```", page, re.DOTALL):
         if language == "toml":
             policy.write_text(f"{policy.read_text()}\n{block}")
         else:
-            script = f'set -e; PATH="{Path(sys.executable).parent}:$PATH"\n{block}'
-            subprocess.run(script, shell=True, cwd=tmp_path, check=True)
+            for program, *arguments in map(shlex.split, block.splitlines()):
+                done = forking(worker)(tmp_path, *arguments)
+                assert (program, done.code) == ("hideflow", 0), done
     delivered = {file.name for file in (tmp_path / "people-0001-university").iterdir()}
     assert delivered == {"people-0001.csv", "datasheet.html", "manifest.json"}
     assert load_policy(policy).schedule.cron == "0 6 1 * *"

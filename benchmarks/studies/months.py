@@ -14,9 +14,10 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
+from benchmarks import releasing
 from benchmarks.common import SECRET, booster, read_adult
-from benchmarks.harness import HIDEFLOW
 from benchmarks.releasing import KEY, assignments
+from benchmarks.server import running_server
 from hideflow import protect
 
 PLOT = Path(__file__).parents[2] / "docs/collusion.svg"
@@ -44,8 +45,8 @@ def policy(public):
     return "\n".join(lines)
 
 
-def hideflow(folder, *arguments):
-    words = [HIDEFLOW, *arguments, "--json", "--workspace", "workspace"]
+def hideflow(folder, *arguments, server=None):
+    words = releasing.hideflow("workspace", *arguments, "--json", server=server)
     done = subprocess.run(words, cwd=folder, capture_output=True)
     assert done.returncode == 0, done.stdout
     return json.loads(done.stdout)
@@ -85,10 +86,10 @@ def columns_of(files):
     return pd.get_dummies(pd.concat(files).astype(str)).columns
 
 
-def release(folder, table, held):
+def release(folder, table, held, server):
     """Runs the policy on this month's table, and adds to the files that each recipient holds."""
     table.to_csv(folder / "adult.csv", index=False)
-    run = hideflow(folder, "run", "policy.toml")
+    run = hideflow(folder, "run", "policy.toml", server=server)
     for recipient, files in held.items():
         to = folder / recipient / run["id"]
         hideflow(folder, "export", run["id"], "--recipient", recipient, "--to", to)
@@ -115,8 +116,9 @@ def study(bench):
     (bench.scratch / "policy.toml").write_text(policy([name for name in adult if name != SECRET]))
     adult = adult.reset_index(drop=True).assign(record=random.permutation(len(adult)))
     held = {recipient: [] for recipient in RECIPIENTS}
-    for table in snapshots(adult, random):
-        run = release(bench.scratch, table, held)
+    with running_server(bench.scratch / "server") as server:
+        for table in snapshots(adult, random):
+            run = release(bench.scratch, table, held, server)
 
     roles = {"private": [SECRET], "id": "record", "columns": {"age": AGES}}
     single = protect(table, leakage=0.05, key=KEY, **roles)

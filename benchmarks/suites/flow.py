@@ -13,20 +13,14 @@ column and pair of columns in both tables.
 """
 
 import itertools
-import os
-import secrets
 import shutil
-import socket
 import subprocess
 import sys
-import time
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import httpx
-
-from benchmarks.harness import HIDEFLOW, Call, Command, Comparison
-from benchmarks.releasing import KEY, assignments
+from benchmarks.harness import Call, Command, Comparison
+from benchmarks.releasing import KEY, assignments, hideflow
+from benchmarks.server import QUIET, env, running_server
 from hideflow.census import census
 
 PEERS = Path(__file__).parents[1] / "peers"
@@ -42,12 +36,6 @@ PROTECTION = {
     "columns": {"age": {"bins": 4}},
 }
 RECIPIENT = 'recipients.lab = { purpose = "Timing", expires = 2999-01-01 }'
-QUIET = {
-    "DO_NOT_TRACK": "1",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
-}
 
 
 def comparisons(bench):
@@ -63,17 +51,17 @@ def comparisons(bench):
     project = Project(bench.scratch)
     with running_server(bench.scratch / "server") as server:
         tasks = project.warm_up(server)
-        ours = project.hideflow("running", "run", "policy.toml", server=server)
+        ours = project.command("running", "run", "policy.toml", server=server)
         yield small_release(
             "on a running server", ours, project.empty_flow("client", tasks, server)
         )
         if bench.wants("trail"):
             for entries in (1_000, 10_000):
                 yield from on_a_trail(project, entries, server)
-    ours, empty = project.hideflow("new", "run", "policy.toml"), project.empty_flow("own", tasks)
-    yield small_release("in a new home", ours, empty)
-    project.keep_only_the_database("new")
-    yield small_release("in a used home", ours, empty)
+    for home in ("new", "used"):
+        project.keep_only_the_database("own")
+        ours = project.command("own", "run", "policy.toml")
+        yield small_release(f"in a {home} home", ours, project.empty_flow("empty", tasks))
 
 
 def small_release(where, ours, empty):
@@ -92,7 +80,7 @@ def on_a_trail(project, entries, server):
     draft = "run", "policy.toml", "--draft"
     person = census(ROWS, seed=11).record[0]
     for words, against in (
-        (draft, {"A trail of one entry": project.hideflow(short, *draft, server=server)}),
+        (draft, {"A trail of one entry": project.command(short, *draft, server=server)}),
         (("reject", "c-draft1", "--reason", "Timing"), reading),
         (("approve", f"c-draft{entries + 1}", "--reason", "Timing"), reading),
         (("export", "c-0001", "--recipient", "lab", "--to", f"sent-{entries}"), reading),
@@ -105,7 +93,7 @@ def on_a_trail(project, entries, server):
         (("erase", str(person)), checking),
         (("key", "--rotate"), reading),
     ):
-        ours = project.hideflow(name, *words, server=server)
+        ours = project.command(name, *words, server=server)
         yield Comparison(f"trail: {words[0]}", entries, "entries", ours, against, goal=None)
 
 
@@ -118,12 +106,12 @@ class Project:
 
     def warm_up(self, server):
         """Compiles what an installation would have, leaves a draft, and counts a run's tasks."""
-        words = self._words("first", ["run", "policy.toml", "--draft"], server)
+        words = hideflow("first", "run", "policy.toml", "--draft", server=server)
         done = subprocess.run(words, cwd=self.folder, capture_output=True, text=True, check=True)
         return sum(line.endswith(" s") for line in done.stderr.splitlines())
 
-    def hideflow(self, workspace, *words, server=None):
-        return Command(*self._words(workspace, words, server), cwd=self.folder)
+    def command(self, workspace, *words, server=None):
+        return Command(*hideflow(workspace, *words, server=server), cwd=self.folder)
 
     def empty_flow(self, home, tasks, server=None):
         settings = QUIET | {"PREFECT_HOME": self.folder / home} | (server or {})
@@ -133,37 +121,6 @@ class Project:
     def keep_only_the_database(self, workspace):
         for name in ("cache", "releases", "steward", "store", "trail"):
             shutil.rmtree(self.folder / workspace / name, ignore_errors=True)
-
-    def _words(self, workspace, words, server):
-        settings = {"NOISE_KEY": KEY.hex()} | (server or {})
-        settings = {f"HIDEFLOW_{name}": value for name, value in settings.items()}
-        return [*env(settings), HIDEFLOW, *words, "--workspace", workspace]
-
-
-def env(settings):
-    unset = [name for name in os.environ if name.startswith(("PREFECT_", "HIDEFLOW_"))]
-    flags = [f"--unset={name}" for name in (*unset, "PYTHONDONTWRITEBYTECODE")]
-    return ["env", *flags, *(f"{name}={value}" for name, value in settings.items())]
-
-
-@contextmanager
-def running_server(home):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = str(probe.getsockname()[1])
-    url, credential = f"http://127.0.0.1:{port}/api", f"bench:{secrets.token_hex()}"
-    settings = QUIET | {"PREFECT_HOME": home, "PREFECT_SERVER_API_AUTH_STRING": credential}
-    words = ["server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui"]
-    command = [*env(settings | {"PREFECT_API_URL": url}), HIDEFLOW.with_name("prefect"), *words]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
-        try:
-            while process.poll() is None:
-                with suppress(httpx.HTTPError):
-                    httpx.get(f"{url}/health", trust_env=False).raise_for_status()
-                    break
-                time.sleep(0.5)
-            yield {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": credential}
-        finally:
-            process.terminate()
 
 
 def lengthen(root, entries):

@@ -4,7 +4,7 @@ The table has a diagnosis with three values, and 7 public columns of 2 to 24 val
 8 skewed numbers; for `reduced`, 30 columns. `protect` is timed after a warm-up. anjana makes the
 same table 0.3-close and 50-anonymous, and does not attack its result. It stands as a peer where the
 diagnosis is hidden from inference, and as a baseline elsewhere. "One attack" is scikit-learn's
-boosted trees, in five folds. `run` starts in a new workspace, with its Prefect server and report.
+boosted trees, in five folds. `run` starts in a new workspace, on a running Prefect server.
 """
 
 import json
@@ -16,6 +16,7 @@ from scipy.stats import norm
 
 from benchmarks.harness import Call, Comparison
 from benchmarks.releasing import KEY, run
+from benchmarks.server import running_server
 
 SIZES, WARM_UP_ROWS, REFERENCE_ROWS = (3_000, 30_000), 2_000, 10_000
 SECRET, FACTORS = "diagnosis", 3
@@ -114,6 +115,11 @@ def one_attack(timed, kind, rows):
 
 
 def comparisons(bench):
+    with running_server(bench.scratch / "server") as server:
+        yield from releases(bench, server)
+
+
+def releases(bench, server):
     levels = bench.scratch / "hierarchies.json"
     levels.write_text(json.dumps({name: hierarchy(count) for name, count in VALUES.items()}))
     survey().to_csv(bench.scratch / "survey.csv", index=False)
@@ -134,6 +140,6 @@ def comparisons(bench):
         for rows, call in calls.items():
             folder = bench.scratch / f"{name} {rows}"
             policy = {"name": "patients", "source": "patients.csv", "public": list(TABLES[kind])}
-            command = run(folder, policy | cases(rows)[name][1])
+            command = run(folder, policy | cases(rows)[name][1], server)
             source(name, rows).to_csv(folder / "patients.csv", index=False)
             yield Comparison(f"`run`, {name}", rows, "rows", command, {"`protect`": call}, None)
