@@ -93,7 +93,8 @@ def test_opt3_matches_the_semidefinite_program(seed):
     assert matrix.min() >= 0 and np.allclose(matrix.sum(axis=1), 1)
     assert p_x @ (matrix * distance).sum(axis=1) <= limit + 1e-12
     assert found.leakage == pytest.approx(rho_squared(p_x, matrix), abs=1e-9)
-    assert found.lower_bound - 1e-6 <= optimum <= found.leakage + 1e-6
+    assert optimum - 1e-6 <= found.leakage <= optimum + 1e-4
+    assert found.lower_bound - 1e-6 <= semidefinite(p_x, distance, found.distortion)
     assert found.gap < 1e-4
 
     reverse = solve_marginal(p_x, distance, correlation=found.correlation)
@@ -116,20 +117,25 @@ def test_opt3_on_adult(shared_data, column, limit, optimum):
     assert found.leakage == pytest.approx(optimum, abs=1e-4) and found.gap < 1e-4
 
 
-@pytest.mark.parametrize("distance", [1 - np.eye(24), line(24), line(24, 2)])
-@pytest.mark.parametrize("budget", [{"distortion": 0.04}, {"correlation": 0.4}])
-def test_splitting_brackets_the_interior_point_optimum(monkeypatch, distance, budget):
-    p_x = np.random.default_rng(1).dirichlet(np.full(24, 2))
-    exact = solve_marginal(p_x, distance, **budget)
-    monkeypatch.setattr(marginal, "MAX_INTERIOR", 0)
-    found = solve_marginal(p_x, distance, **budget)
-    assert found.leakage == pytest.approx(rho_squared(p_x, found.mapping.toarray()), abs=1e-9)
-    if "distortion" in budget:
-        assert found.lower_bound <= exact.leakage and found.gap <= 0.004
-        assert found.distortion <= 0.04
-    else:
-        assert found.distortion_bound <= exact.distortion and found.correlation <= 0.4
-        assert found.distortion - found.distortion_bound <= 0.004
+@pytest.mark.parametrize("kind", ["line", "random"])
+@pytest.mark.parametrize(("size", "gap"), [(40, marginal.FINE_GAP), (100, marginal.COARSE_GAP)])
+def test_opt3_closes_its_gap_with_or_without_a_geometry(kind, size, gap):
+    rng = np.random.default_rng(1)
+    p_x = rng.dirichlet(np.ones(size))
+    distance = line(size) if kind == "line" else rng.random((size, size)) * (1 - np.eye(size))
+    found = solve_marginal(p_x, distance, distortion=0.08)
+    matrix = found.mapping.toarray()
+    assert found.leakage == pytest.approx(rho_squared(p_x, matrix), abs=1e-9)
+    assert p_x @ (matrix * distance).sum(axis=1) <= 0.08 and found.gap <= 1.01 * gap
+
+
+@pytest.mark.parametrize("correlation", [0.002, 0.05, 0.6, 0.995])
+def test_opt3_with_very_rare_values_and_extreme_budgets(correlation):
+    p_x, distance = np.geomspace(1, 1e-7, 12), line(12, 2)
+    found = solve_marginal(p_x, distance, correlation=correlation)
+    p_x /= p_x.sum()
+    assert rho_squared(p_x, found.mapping.toarray()) <= correlation**2 + 1e-9
+    assert found.distortion - found.distortion_bound <= 1e-3 * (p_x @ distance).min()
 
 
 @pytest.mark.parametrize("budget", [{"distortion": 0.3}, {"correlation": 0.3}, {"correlation": 0}])

@@ -7,16 +7,15 @@ import numpy as np
 from hideflow.arrays import Floats
 from hideflow.blind.channel import Channel
 from hideflow.blind.correlation import squared_correlation, squared_correlation_through
+from hideflow.blind.features import feature_steps
 from hideflow.blind.goal import Candidate, Floor, Goal, Solution, best_of
-from hideflow.blind.interior import interior_steps
 from hideflow.blind.redraw import best_redraw, by_column, resample
-from hideflow.blind.splitting import splitting_steps
 from hideflow.compiled import one_blas_thread
 from hideflow.errors import InputError
-from hideflow.solve.problem import Distance, deterministic
+from hideflow.solve.problem import Distance
 
-MAX_INTERIOR, INTERIOR_GAP = 80, 5e-5
-MAX_EXACT, SPLITTING_GAP = 512, 4e-3
+MAX_FINE, FINE_GAP = 80, 5e-5
+MAX_EXACT, COARSE_GAP = 512, 2e-3
 MERGED_VALUES = 32
 NEGLIGIBLE = 1e-9
 
@@ -31,17 +30,14 @@ def solve_tuples(
             floor = _histogram_floor(p_x, distance, keep)
             return Solution.above(floor, Channel.keeping(keep, p_x), keep**2, distortion)
         if len(p_x) <= MAX_EXACT:
-            x, y = np.indices((len(p_x), len(p_x))).reshape(2, -1)
-            found, floor = solve_matrix(p_x, distance.between(x, y).reshape(len(p_x), -1), goal)
+            found, floor = solve_matrix(p_x, distance.matrix(), goal)
             return Solution.above(floor, Channel.of(found.matrix), found.leakage, found.distortion)
         channel, distortion = best_redraw(p_x, distance, goal)
         leakage = squared_correlation_through(p_x, channel)
         return Solution.above(_column_floor(p_x, distance, leakage), channel, leakage, distortion)
 
 
-def solve_matrix(
-    p_x: Floats, distance: Floats, goal: Goal, tolerance: float | None = None
-) -> tuple[Candidate, Floor]:
+def solve_matrix(p_x: Floats, distance: Floats, goal: Goal) -> tuple[Candidate, Floor]:
     """The semidefinite program itself, for up to MAX_EXACT symbols."""
     least = float(p_x @ distance.min(axis=1))
     if goal.distortion is not None and goal.distortion < least - 1e-12:
@@ -51,7 +47,7 @@ def solve_matrix(
     unit = float((p_x @ costs).min()) or 1.0
     if goal.distortion is not None:
         goal = Goal(distortion=max(goal.distortion - least, 0) / unit)
-    found, floor = _Scaled(p_x, costs / unit, goal).solve(tolerance)
+    found, floor = _Scaled(p_x, costs / unit, goal).solve()
     return (
         Candidate(found.matrix, found.leakage, least + unit * found.distortion),
         Floor(least + unit * floor.intercept, unit * floor.slope),
@@ -61,9 +57,9 @@ def solve_matrix(
 class _Scaled:
     def __init__(self, p_x: Floats, costs: Floats, goal: Goal) -> None:
         self.p_x, self.costs, self.goal = p_x, costs, goal
-        self.nearest = deterministic(costs.argmin(axis=1), costs.shape[1]).toarray()
+        self.nearest = np.eye(costs.shape[1])[costs.argmin(axis=1)]
 
-    def solve(self, tolerance: float | None) -> tuple[Candidate, Floor]:
+    def solve(self) -> tuple[Candidate, Floor]:
         p_x, costs, goal = self.p_x, self.costs, self.goal
         constant = 0 * costs + (np.arange(costs.shape[1]) == (p_x @ costs).argmin())
         silent, unchanged = self._measured(constant), self._measured(self.nearest)
@@ -73,14 +69,12 @@ class _Scaled:
             return unchanged, Floor()
         if goal.distortion == 0 and np.count_nonzero(costs == 0) == len(costs):
             return unchanged, Floor(unchanged.leakage, 1)  # exact here, where there is no choice
-        redraw = best_redraw(p_x, Distance.from_matrix(costs @ self.nearest.T), goal)[0]
-        start = self._within_goal(redraw.toarray() @ self.nearest)
-        if len(costs) <= MAX_INTERIOR:
-            steps, gap = interior_steps(p_x, costs, goal), INTERIOR_GAP
-        else:
-            steps, gap = splitting_steps(p_x, costs, goal, start), SPLITTING_GAP
+        resampled = np.tile(p_x @ self.nearest, (len(p_x), 1))
+        start = self._within_goal(self.nearest if goal.distortion is None else resampled)
+        gap = FINE_GAP if len(costs) <= MAX_FINE else COARSE_GAP
+        steps = feature_steps(p_x, costs, goal, start, gap)
         checked = ((self._within_goal(matrix), floor) for matrix, floor in steps)
-        return best_of(chain([(start, Floor())], checked), goal, tolerance or gap)
+        return best_of(chain([(start, Floor())], checked), goal, gap)
 
     def _measured(self, matrix: Floats) -> Candidate:
         joint = self.p_x[:, None] * matrix

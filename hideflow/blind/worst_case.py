@@ -4,20 +4,21 @@ The variables are the square roots of the mapping, in which its geometry is near
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from scipy.optimize import linprog, minimize
+from scipy.optimize import linprog
 
 from hideflow.arrays import Floats
 from hideflow.blind.contraction import contraction, divergences, overlap_gradient
 from hideflow.blind.goal import Candidate, Floor, Goal, best_of
+from hideflow.blind.quasi_newton import descend
+from hideflow.compiled import kernel
 from hideflow.errors import InputError
-from hideflow.solve.problem import deterministic
 
 GAP = 3e-4
 ROUNDS = 14
-STEPS = 150
+STEPS, MORE_STEPS = 40, 80  # in the first round, and for each later one
+ROUND_WORK = 3e8  # steps times pairs of inputs times outputs
 SETTLING_STEPS = 40
 # Among mappings of the same worst distortion, this prefers the least mean distortion.
 THRIFT = 1e-3
@@ -65,21 +66,26 @@ def _minimax_pool(distance: Floats) -> Floats:
 class _Program:
     def __init__(self, costs: Floats, goal: Goal, pool: Floats) -> None:
         self.costs, self.goal, self.pool, size = costs, goal, pool, len(costs)
-        self.nearest = deterministic(costs.argmin(axis=1), costs.shape[1]).toarray()
+        self.nearest = np.eye(costs.shape[1])[costs.argmin(axis=1)]
         self.betas = np.full((size, size), 0.5)
         self.of_pairs, self.of_rows = np.zeros((size, size)), np.zeros(size)
-        self.stiffness = 10 / size
+        self.stiffness = 40 / size
 
     def steps(self) -> Iterator[tuple[Candidate, Floor]]:
         costs = self.costs
         start = np.exp(-costs) / np.exp(-costs).sum(axis=1, keepdims=True) + self.nearest / 2
-        point = np.append(np.sqrt(start / 1.5), 0.5)
-        for _ in range(ROUNDS):
-            options: Any = {"maxiter": STEPS, "ftol": 1e-13, "gtol": 1e-9}
-            point = minimize(self._penalized, point, jac=True, method="L-BFGS-B", options=options).x
-            matrix = point[:-1].reshape(costs.shape) ** 2
-            matrix /= matrix.sum(axis=1, keepdims=True)
-            self.of_pairs, self.of_rows = self._multipliers(matrix, point[-1])
+        point, scale = np.append(np.sqrt(start / 1.5), 0.5), 0.1
+        # The last variable stands in for whichever limit the goal leaves open.
+        limit = self.goal.leakage if self.goal.distortion is None else self.goal.distortion
+        fixed = costs, self.betas, float(limit or 0), self.goal.distortion is None
+
+        def penalized(at: Floats) -> tuple[float, Floats, Floats, Floats, Floats]:
+            return _penalized(at, *fixed, self.of_pairs, self.of_rows, self.stiffness)
+
+        for late in range(ROUNDS):
+            steps = min(STEPS + MORE_STEPS * late, 1 + int(ROUND_WORK / costs.size / len(costs)))
+            point, scale, _ = descend(lambda at: penalized(at)[:2], point, steps, scale, flat=1e-7)
+            matrix, self.of_pairs, self.of_rows = penalized(point)[2:]
             yield self.within_goal(matrix), self._floor(matrix)
             # An output that fell out of use could otherwise never come back.
             point[:-1] = np.sqrt(matrix + 1e-6 / costs.shape[1]).ravel()
@@ -98,30 +104,6 @@ class _Program:
             matrix = shares * matrix + (1 - shares) * self.nearest
         return Candidate(matrix, contraction(matrix), (matrix * self.costs).sum(axis=1).max())
 
-    def _multipliers(self, matrix: Floats, level: float) -> tuple[Floats, Floats]:
-        """`level` stands in for whichever limit the goal leaves open."""
-        leakage, distortion = (
-            level if limit is None else limit for limit in (self.goal.leakage, self.goal.distortion)
-        )
-        over = divergences(matrix, self.betas, 1e-10) - leakage
-        spent = (matrix * self.costs).sum(axis=1)
-        return (
-            np.tril(np.maximum(self.of_pairs + self.stiffness * over, 0), -1),
-            np.maximum(self.of_rows + self.stiffness * (spent - distortion), 0),
-        )
-
-    def _penalized(self, point: Floats) -> tuple[float, Floats]:
-        roots = point[:-1].reshape(self.costs.shape)
-        lengths = (roots**2).sum(axis=1, keepdims=True)
-        matrix, thrift = roots**2 / lengths, THRIFT / len(roots)
-        pairs, rows = self._multipliers(matrix, point[-1])
-        value = point[-1] + thrift * np.vdot(matrix, self.costs)
-        value += (np.vdot(pairs, pairs) + rows @ rows) / 2 / self.stiffness
-        slopes = (rows + thrift)[:, None] * self.costs - overlap_gradient(matrix, self.betas, pairs)
-        slopes -= (matrix * slopes).sum(axis=1, keepdims=True)
-        held = rows if self.goal.distortion is None else pairs
-        return value, np.append(2 * roots * slopes / lengths, 1 - held.sum())
-
     def _floor(self, matrix: Floats) -> Floor:
         """From a tangent of the divergences, which may touch at any positive column for each y.
 
@@ -134,6 +116,52 @@ class _Program:
         highest = -np.inf
         for _ in range(SETTLING_STEPS):
             highest = max(highest, (priced - gradient).min(axis=1).sum())
-            rays = np.maximum(rays / rays.max(axis=0) * np.sqrt(gradient / room), 1e-9)
+            growth = np.sqrt((gradient / room).clip(0.01, 100))
+            rays = np.maximum(rays / rays.max(axis=0) * growth, 1e-60)
             gradient = overlap_gradient(rays, self.betas, pairs)
         return Floor((pairs.sum() + highest) / rows.sum(), pairs.sum() / rows.sum())
+
+
+@kernel
+def _penalized(
+    point: Floats,
+    costs: Floats,
+    betas: Floats,
+    limit: float,
+    limits_leakage: bool,
+    of_pairs: Floats,
+    of_rows: Floats,
+    stiffness: float,
+) -> tuple[float, Floats, Floats, Floats, Floats]:
+    """The augmented Lagrangian and its gradient; the mapping; and the next multipliers."""
+    (inputs, outputs), level = costs.shape, point[-1]
+    leakage, distortion = (limit, level) if limits_leakage else (level, limit)
+    matrix, lengths, rows = np.empty_like(costs), np.zeros(inputs), np.empty(inputs)
+    value, thrift, held = level, THRIFT / inputs, 0.0
+    for x in range(inputs):
+        spent = 0.0
+        for y in range(outputs):
+            lengths[x] += point[x * outputs + y] ** 2
+        for y in range(outputs):
+            matrix[x, y] = point[x * outputs + y] ** 2 / lengths[x]
+            spent += matrix[x, y] * costs[x, y]
+        rows[x] = max(of_rows[x] + stiffness * (spent - distortion), 0)
+        value += thrift * spent + rows[x] ** 2 / 2 / stiffness
+        held += rows[x] * limits_leakage
+    pairs = divergences(matrix, betas, 1e-10)
+    for x in range(inputs):
+        for other in range(x):
+            pairs[x, other] = max(of_pairs[x, other] + stiffness * (pairs[x, other] - leakage), 0)
+            value += pairs[x, other] ** 2 / 2 / stiffness
+            held += pairs[x, other] * (not limits_leakage)
+    slopes, gradient = overlap_gradient(matrix, betas, pairs), np.empty_like(point)
+    for x in range(inputs):
+        mean = 0.0
+        for y in range(outputs):
+            slopes[x, y] = (rows[x] + thrift) * costs[x, y] - slopes[x, y]
+            mean += matrix[x, y] * slopes[x, y]
+        for y in range(outputs):
+            at = x * outputs + y
+            gradient[at] = 2 * point[at] * (slopes[x, y] - mean) / lengths[x]
+    gradient[-1] = 1 - held
+    return value, gradient, matrix, pairs, rows

@@ -18,7 +18,7 @@ from hideflow.blind.bounds import guessing_limit, information_limit
 from hideflow.blind.channel import Channel
 from hideflow.blind.correlation import squared_correlation_through
 from hideflow.blind.goal import Goal, Solution
-from hideflow.blind.marginal import MAX_INTERIOR, solve_tuples
+from hideflow.blind.marginal import MAX_FINE, solve_tuples
 from hideflow.blind.redraw import best_redraw, resample
 from hideflow.curve import Curve, Point, Series
 from hideflow.estimate.sample import FOLDS
@@ -94,7 +94,7 @@ class MarginalMapping(Mechanism):
         points, plain = [], []
         for budget in sorted({*CURVE, *([] if quick or stated is None else [stated])})[::-1]:
             goal, bound = Goal(leakage=budget**2), None
-            if histograms or (not quick and len(p_x) <= MAX_INTERIOR):
+            if histograms or (not quick and len(p_x) <= MAX_FINE):
                 found = solve_tuples(p_x, distance, goal, histograms=histograms)
                 distortion, bound = found.distortion, found.distortion_bound
             else:

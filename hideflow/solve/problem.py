@@ -60,6 +60,14 @@ class Distance:
     def between(self, x: Ints, y: Ints) -> Floats:
         return np.asarray(self.weights @ self.by_column(self.inputs[x], self.outputs[y]))
 
+    def matrix(self) -> Floats:
+        """For every input and output, whatever their blocks."""
+        total = np.zeros((len(self.inputs), len(self.outputs)))
+        columns = zip(self.weights, self.tables, self.inputs.T, self.outputs.T, strict=True)
+        for weight, table, a, b in columns:
+            total += weight * (a[:, None] != b if table is None else table[a][:, b])
+        return total
+
 
 @dataclass(frozen=True)
 class Cap:
