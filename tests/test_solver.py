@@ -7,8 +7,10 @@ from scipy.optimize import linprog
 
 from hideflow import InputError, hamming, solve_joint
 from hideflow.solve import scan
+from hideflow.solve.anneal import anneal
 from hideflow.solve.joint import MAX_DUAL_SYMBOLS, solve
 from hideflow.solve.problem import Distance, Problem
+from hideflow.solve.rate import is_rate_problem
 from hideflow.solve.solution import Goal
 
 FLIP = [[0, 1], [1, 0]]
@@ -43,6 +45,24 @@ def test_opt2_is_the_rate_distortion_function_of_a_bernoulli_source(p, distortio
     rate = binary_entropy(p) - binary_entropy(distortion)
     assert solution.lower_bound - 1e-3 < rate <= solution.leakage + 1e-9 < rate + 5e-4
     assert solution.lower_bound <= binary_entropy(p) - binary_entropy(solution.distortion) + 1e-9
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_opt2_agrees_with_the_dual_and_with_cvxpy(seed):
+    random = np.random.default_rng(seed)
+    p_xs = np.hstack([np.diag(random.dirichlet(np.ones(7))) for _ in range(2)]) / 2
+    p_x = p_xs.sum(axis=1)
+    costs = random.integers(1, 6, (7, random.integers(3, 10))) / 2  # with ties
+    problem = Problem(p_x, (p_xs / p_x[:, None],), Distance.from_matrix(costs))
+    least, most = p_x @ costs.min(axis=1), (p_x @ costs).min()
+    goal = [Goal(distortion=(least + most) / 2), Goal(share=0.05), Goal(distortion=least)][seed % 3]
+    ours = solve(problem, goal)
+    assert is_rate_problem(problem) and -1e-12 <= ours.gap <= goal.tolerance * problem.entropies[0]
+    assert ours.leakage == pytest.approx(information(ours.mapping.toarray().T @ p_xs))
+    roomy = Goal(distortion=least + 1e-5) if goal.distortion == least else goal  # for CVXPY
+    for other in solve(problem, roomy, "cvxpy"), anneal(problem, roomy):
+        assert ours.leakage == pytest.approx(other.leakage, abs=0.004)
+        assert ours.distortion == pytest.approx(other.distortion, rel=0.006)
 
 
 def test_a_leakage_budget_inverts_the_rate_distortion_function():

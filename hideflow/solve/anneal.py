@@ -148,11 +148,6 @@ def assess(
         excess = distortion - goal.distortion
     if share <= problem.least_share + ZERO_SHARE:
         excess = max(excess, 0)  # with no leakage left, unused distortion is no waste
-    allowed = DISTORTION_TOLERANCE * max(distortion, 0.01 * unit)
-    if problem.restricts_outputs:  # the leakage may then be slack, and bits worth nothing
-        allowed = max(allowed, RESTRICTED_GAP * unit)
-    else:
-        allowed = min(allowed, goal.tolerance * proof.exchange_rate)
     return Standing(
         proof,
         share,
@@ -161,8 +156,16 @@ def assess(
         gap=distortion - proof.least_distortion(share) + OVERFLOW_PRICE * unit * overflow,
         gap_bits=(share - proof.least_share(distortion)) * float(problem.entropies.max()),
         excess=excess,
-        allowed=leniency * max(allowed, FINEST_GAP * unit),
+        allowed=leniency * allowed_gap(goal, proof, distortion),
     )
+
+
+def allowed_gap(goal: Goal, proof: Certificate, distortion: float) -> float:
+    unit = proof.problem.distance.unit
+    allowed = DISTORTION_TOLERANCE * max(distortion, 0.01 * unit)
+    if proof.problem.restricts_outputs:  # the leakage may then be slack, and bits worth nothing
+        return max(allowed, RESTRICTED_GAP * unit)
+    return max(min(allowed, goal.tolerance * proof.exchange_rate), FINEST_GAP * unit)
 
 
 def _extrapolations(dual: Dual, point: Point, previous: Point | None) -> Iterator[Point]:

@@ -17,16 +17,20 @@ MAX_PAIRS = 300 * 300
 INSIDE = 2e-6  # the method meets a constraint only to its own tolerance
 
 
-def interior_point(problem: Problem, goal: Goal, max_pairs: int = MAX_PAIRS) -> Solution:
-    import cvxpy as cp  # a second to import, and seldom needed
-
-    distance, p_x = problem.distance, problem.p_x
-    inputs, outputs = len(p_x), len(distance.outputs)
-    if inputs * outputs > max_pairs:
+def check_convex_size(inputs: int, outputs: int) -> None:
+    if inputs * outputs > MAX_PAIRS:
         raise InputError(
-            f"CVXPY takes at most {int(max_pairs**0.5)} distinct rows, and there are {inputs:,}. "
+            f"CVXPY takes at most {int(MAX_PAIRS**0.5)} distinct rows, and there are {inputs:,}. "
             'Use solver = "auto", the default.'
         )
+
+
+def interior_point(problem: Problem, goal: Goal) -> Solution:
+    distance, p_x = problem.distance, problem.p_x
+    inputs, outputs = len(p_x), len(distance.outputs)
+    check_convex_size(inputs, outputs)
+    import cvxpy as cp  # a second to import, and seldom needed
+
     if problem.restricts_outputs or problem.known is not None:
         raise InputError('Caps, known columns and group sizes need solver = "dual" or "auto".')
     x, y = np.nonzero(distance.input_blocks[:, None] == distance.output_blocks)

@@ -10,6 +10,7 @@ from hideflow.solve.anneal import DISTORTION_TOLERANCE, anneal
 from hideflow.solve.certificate import certify
 from hideflow.solve.convex import interior_point
 from hideflow.solve.problem import Problem
+from hideflow.solve.rate import is_rate_problem, least_rate
 from hideflow.solve.solution import Goal, Solution
 
 Method = Literal["dual", "cvxpy"]
@@ -70,8 +71,10 @@ def solve(
     with one_blas_thread():
         if callable(method):
             found = method(goal)
+        elif method == "cvxpy":
+            found = interior_point(problem, goal)
         else:
-            found = anneal(problem, goal) if method == "dual" else interior_point(problem, goal)
+            found = (least_rate if is_rate_problem(problem) else anneal)(problem, goal)
     share = float((found.leakages / problem.entropies).max())
     if not goal.is_met(problem, share - 1e-12, found.distortion):
         raise HideflowError("The solver's answer is over the budget. Try the other solver.")
