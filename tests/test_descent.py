@@ -60,7 +60,7 @@ def test_it_is_within_budget_and_near_the_certified_optimum(shape):
     assert mapping.min() >= 0
     assert np.allclose(mapping.sum(axis=1), 1)
     assert 0.037 < share_of(problem, mapping) <= 0.04
-    assert 0.99 * least < found.distortion < 1.12 * least
+    assert 0.99 * least < found.distortion < 1.05 * least
     assert (found.by_descent, found.distortion_bound) == (True, 0)
     assert not mapping[distance.input_blocks[:, None] != distance.output_blocks].any()
     gained = problem.p_x @ mapping - problem.p_x
@@ -91,11 +91,23 @@ def test_secrets_that_are_certain_are_hidden_too():
 
 def test_one_warm_descent_traces_a_curve():
     problem = drawn()
-    near = Solver(problem, "descent").frontier(0.1)
+    near = Solver(problem, "descent").frontier(quick=False)
     found = [near(share) for share in (0.01, 0.05, 0.15)]
     shares = [share_of(problem, solution.mapping.toarray()) for solution in found]
     assert shares == pytest.approx([0.01, 0.05, 0.15], rel=0.08)
     assert found[0].distortion > found[1].distortion > found[2].distortion
+
+
+def test_a_quick_curve_is_sketched_near_the_optimum(monkeypatch):
+    monkeypatch.setattr("hideflow.solve.choice.SKETCHED_SYMBOLS", 10)
+    problem = drawn()
+    near = Solver(problem, "auto").frontier(quick=True)
+    for wanted in (0.02, 0.08):
+        found = near(wanted)
+        share = share_of(problem, found.mapping.toarray())
+        best = solve(problem, Goal(share=share, tolerance=0.002)).distortion
+        assert found.by_descent and share == pytest.approx(wanted, rel=0.3)
+        assert found.distortion == pytest.approx(best, rel=0.1)
 
 
 def test_a_goal_out_of_reach_goes_to_the_dual_or_is_refused(monkeypatch):

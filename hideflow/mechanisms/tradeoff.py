@@ -13,9 +13,9 @@ from hideflow.policy.budget import Budget
 from hideflow.progress import progress
 from hideflow.table.job import Job
 
-# The points to solve for; their certified gap, as a part of the distortion; and where the first
-# lies between the least share and the unprotected one. The lower it is, the longer it takes.
-FULL, QUICK = (10, 0.04, 0.015), (4, 0.12, 0.05)
+# The points to solve for, and where the first lies between the least share and the unprotected
+# one. The lower it is, the longer it takes.
+FULL, QUICK = (10, 0.015), (4, 0.05)
 NOTES = [
     "A budget is above its exposure by the margin for error. A run with that budget costs about "
     "that distortion, or more if its audit makes it try again.",
@@ -53,12 +53,12 @@ def trade_off(job: Job, estimate: Estimate, *, quick: bool) -> Curve:
 def choices(planner: Planner, *, quick: bool) -> Iterator[tuple[float | None, Choice]]:
     """From the least leakage up, each with the policy's `leakage` that leads to it, if any does."""
     problem, margin, untouched = planner.problem, planner.margin, planner.untouched
-    count, tolerance, lowest = QUICK if quick else FULL
+    count, lowest = QUICK if quick else FULL
     # A quick curve is cached for all budgets.
     floor, stated = problem.least_share, Budget() if quick else planner.job.protection.budget
     span = problem.unprotected_share - floor
     if span > 1e-4 or not planner.may_be_untouched:
-        near = planner.solver.frontier(tolerance)
+        near = planner.solver.frontier(quick=quick)
         latest = planner.assess(near(floor + lowest * max(span, 0.01)))
         # A run aims no lower than a part of its budget, which rules out the smallest budgets.
         low = latest.projected / AIM + stated.edits

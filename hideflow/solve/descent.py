@@ -33,7 +33,8 @@ from hideflow.solve.solution import ZERO_SHARE, Goal, Solution
 
 FIRST_ROUNDS, LATER_ROUNDS = 22, 5  # near the goal, before an answer is taken
 MAX_ROUNDS = 140
-NEAR, CLOSE = 0.15, 0.015  # relative misses of the goal
+SKETCH_FIRST, SKETCH_LATER = 6, 2
+ROUGHLY, NEAR, CLOSE = 0.25, 0.15, 0.015  # relative misses of the goal
 SPARE = 0.004  # the part of the goal by which to aim inside it
 GROWTH, DECAY = 1.17, 0.8  # the most that β moves in a round
 HIGHEST_BETA = 2000.0  # changes of a column for a nat
@@ -102,6 +103,21 @@ class Descent:
     def near(self, share: float) -> Solution:
         """As the frontier's method: the mapping may miss the share, and carries its own figures."""
         return self.reach(Goal(share=share)) or self._solution()
+
+    def sketch(self, share: float) -> Solution:
+        """As `near`, in a few rounds. It distorts a little more, and the histograms lag."""
+        goal, wanted = Goal(share=share), SKETCH_FIRST
+        if self._rounds_wanted == LATER_ROUNDS:
+            wanted = SKETCH_LATER
+        self._rounds_wanted = LATER_ROUNDS
+        with one_blas_thread():
+            for _ in range(MAX_ROUNDS // 4):
+                self._look_around()
+                shares, distortion, _shift = self._sweep(1)
+                miss = self._steer(goal, shares, distortion, 0)
+                if (wanted := wanted - (abs(miss) < ROUGHLY)) == 0:
+                    break
+        return self._solution()
 
     def _steer(self, goal: Goal, shares: Floats, distortion: float, spare: float) -> float:
         """Move each β. The result is the relative miss, which is positive when they must rise."""
