@@ -41,7 +41,7 @@ def test_words_outgrow_the_first_table_and_equal_digests_stay_apart():
 
 
 def test_items_are_one_across_the_blocks_of_a_file(tmp_path):
-    cells = [f"{n % 7} {n + 7}" for n in range(60_000)]
+    cells = [f"{n % 7} {n + 7}" for n in range(160_000)]
     assert lines(tmp_path, "\n".join(cells))["items"].to_pylist() == cells
 
 
@@ -59,6 +59,7 @@ def test_delimited_items_keep_their_spaces_and_quotes(tmp_path):
     [
         ("order,item\n1,secret\n", "pairs.csv", "Say what pairs.csv holds"),
         ("\n \n", "b.dat", "is empty"),
+        ("", "b.dat", "is empty"),
         ("a\nsecret\x01b\n", "b.dat", "Basket 2 has an item with"),
     ],
 )

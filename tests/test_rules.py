@@ -338,10 +338,12 @@ def test_supersets_that_point_to_a_rule_fail_the_audit_although_it_has_twins():
     assert failures(job, pointed, memo) == {"isolation"}
 
 
-def test_a_superset_that_new_rows_bring_into_the_zone_is_moved_out():
+def test_a_superset_in_released_rows_blocks_until_new_rows_can_move_it():
     first, memo, _ = release(job_of(CELLS, 4))
-    new = [f"{cell} pointer" if "saffron" in cell else cell for cell in shop(100, seed=1)]
-    first = [f"{cell} pointer" if "saffron" in cell else cell for cell in first]
+    first, new = [f"{cell} pointer" if "saffron" in cell else cell for cell in first], shop(100, 1)
+    with pytest.raises(BlockedError, match="reached is k = 2"):
+        release(following([*CELLS, "i20"], first, memo, 4))
+    release(following([*CELLS, "i20"], first, memo, 2))
     second = release(following(CELLS + new, first, memo, 4))[0]
     assert len(twins(second)) >= 4
     assert [x + y for x, y in zone(second) if {"saffron", "matcha"} < {*x, *y}] == []

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hideflow.arrays import Arrays, Ints
 from hideflow.attacks.audit import attack, guesses
@@ -16,6 +15,7 @@ from hideflow.attacks.scoring.paired import advantage
 from hideflow.errors import InputError
 from hideflow.guarantee import Check, Claim, Guarantee, Verdict
 from hideflow.mechanisms.interface import Drawn, Mechanism, Plan
+from hideflow.mechanisms.standing import standing_cells
 from hideflow.patterns import findings
 from hideflow.patterns.contrast import read_classes
 from hideflow.patterns.hiding import hide
@@ -47,14 +47,14 @@ class PatternHiding(Mechanism):
     by_row = ("rungs",)
 
     def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:
-        start = _before_hiding(job)
+        start = standing_cells(job)
         problem = problem_of(job, start)
         nodes = hide(problem, problem.taxonomy.locate(start)[0], job.uniforms)
         guarantee = _guarantee(problem, nodes, _options(job)[1])
         return Plan({"rungs": nodes.astype(np.int32)}, guarantee)
 
     def draw(self, job: Job, plan: Arrays) -> Drawn:
-        taxonomy = problem_of(job, _before_hiding(job)).taxonomy
+        taxonomy = problem_of(job, standing_cells(job)).taxonomy
         return Drawn(taxonomy.spell(plan["rungs"]).select(job.protection.public))
 
     def audit(self, job: Job, shown: pa.Table, plan: Arrays) -> Audit:
@@ -72,15 +72,6 @@ def _options(job: Job) -> tuple[PatternOptions, str]:
     options = job.protection.patterns
     assert options is not None  # the policy's own checks see to it
     return options, options.class_among(job.protection.private, job.protection.keep)
-
-
-def _before_hiding(job: Job) -> pa.Table:
-    """The released columns as text, with the cells that recipients already have."""
-    past = job.past
-    cells = {n: as_text(job.cells[n]) for n in (*job.protection.public, *job.protection.keep)}
-    if past.carried is not None:
-        cells = {n: pc.if_else(past.drawn, text, past.carried[n]) for n, text in cells.items()}
-    return pa.table(cells)
 
 
 def problem_of(job: Job, shown: pa.Table) -> Problem:

@@ -159,7 +159,7 @@ class Taxonomy:
         return self._toward[item]
 
     def alone(self, shown: pa.Table) -> Ints:
-        """Rungs that show these cells, whichever values they came from."""
+        """Nodes that show these cells, whichever values they came from."""
         items = [
             pc.index_in(as_text(shown[name]), pa.array(self.labels[span], pa.string())).to_numpy()
             + span.start

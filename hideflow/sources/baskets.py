@@ -21,11 +21,12 @@ from hideflow.errors import InputError
 from hideflow.mining.transactions import NO_ITEM, Integers, Transactions
 from hideflow.sources.room import MAX_ROWS
 from hideflow.sources.values import as_text
-from hideflow.text import text_blocks
+from hideflow.text import runs_of, text_blocks
 
 COLUMN = "items"
 LINE_SUFFIXES = ("", ".dat", ".txt", ".basket")
 MOST_ITEMS = 50_000_000
+_RUN = 1 << 20  # characters that are split at a time
 _INNER_SPACE = "\x01"
 
 
@@ -62,11 +63,12 @@ def read_items(
             'item pairs, set id = "COLUMN"; for a basket a line, set [read] delimiter.'
         )
     parts, lines, entries = [], 0, 0
-    for block in text_blocks(path, encoding, "Save it as UTF-8, or set [read] encoding."):
+    blocks = text_blocks(path, encoding, "Save it as UTF-8, or set [read] encoding.")
+    for block in runs_of(blocks, _RUN):
         parts.append(_split(block.removesuffix("\n"), delimiter, path))
         lines, entries = lines + len(parts[-1]), entries + len(parts[-1].values)
         _check_size(lines, entries)
-    lists = pa.concat_arrays(parts)
+    lists = pa.concat_arrays(parts or [_split("", delimiter, path)])
     rows, names = _number(lists.offsets.to_numpy(), lists.values, missing, tidy=True)
     if not names:
         raise InputError(f"{path.name} is empty. Point source at a file with baskets.")

@@ -4,20 +4,19 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from hideflow.arrays import Floats
 from hideflow.attacks.probes.isolation import SPELLING, numbered
 from hideflow.errors import InputError
 from hideflow.mechanisms.rules.memo import MemoCodec
+from hideflow.mechanisms.standing import standing_cells
 from hideflow.mining.association import Thresholds
 from hideflow.policy.rules import Rules
 from hideflow.rules.catalog import itemize
 from hideflow.rules.proposals import Chance, Layout
 from hideflow.rules.rows import Rows
 from hideflow.rules.task import Task
-from hideflow.sources.values import as_text
 from hideflow.table.job import Job
 
 
@@ -37,21 +36,12 @@ def is_first(job: Job) -> bool:
 
 
 class Setting:
-    """The rows as they stand, in the release's order, so that the source's order has no effect.
-
-    A row that was released before stands as it was released.
-    """
+    """The rows as they stand, in the release's order, so that the source's order has no effect."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self.section = job, section_of(job)
-        protection, past, self.order = job.protection, job.past, job.noise.order()
-        cells = {name: as_text(job.cells[name]) for name in (*protection.public, *protection.keep)}
-        if past.carried is not None:
-            cells = {
-                name: pc.if_else(past.drawn, text, as_text(past.carried[name]))
-                for name, text in cells.items()
-            }
-        self.catalog, (self.rows,) = itemize([pa.table(cells).take(self.order)], columns_of(job))
+        self._job, self.section, self.order = job, section_of(job), job.noise.order()
+        cells = standing_cells(job).take(self.order)
+        self.catalog, (self.rows,) = itemize([cells], columns_of(job))
 
     @cached_property
     def codec(self) -> MemoCodec:
