@@ -10,6 +10,7 @@ from pathlib import Path
 import fim
 
 gc.disable()  # as hideflow's listing commands do; it halves the time to read a file
+APRIORI_ITEMS = 75
 
 
 def read_baskets(path):
@@ -94,7 +95,8 @@ def pyfim_listing(timed, what, path, support, level):
     return {what: with_the_faster(timed, LISTINGS[what], path, support, level)[0]}
 
 
-def mlxtend_itemsets(timed, path, support):
+def with_mlxtend(timed, path, support, finish):
+    """The faster of FP-growth and Apriori, whose candidates fit in memory only for few items."""
     import pandas as pd
     from mlxtend.frequent_patterns import apriori, fpgrowth
     from mlxtend.preprocessing import TransactionEncoder
@@ -104,11 +106,30 @@ def mlxtend_itemsets(timed, path, support):
         baskets = read_baskets(path)
         counts = Counter(item for basket in baskets for item in basket)
         baskets = [[item for item in basket if counts[item] >= support] for basket in baskets]
-        frame = pd.DataFrame(TransactionEncoder().fit_transform(baskets))
-        return len(algorithm(frame, (support - 0.5) / len(baskets)))
+        encoder = TransactionEncoder().fit(baskets)
+        frame = pd.DataFrame(encoder.transform(baskets), columns=encoder.columns_)
+        found = algorithm(frame, (support - 0.5) / len(baskets), use_colnames=True)
+        return frame.shape[1], finish(found)
 
-    timed(work, fpgrowth)
-    return {"itemsets": timed(work, apriori)}
+    items, result = timed(work, fpgrowth)
+    return timed(work, apriori)[1] if items <= APRIORI_ITEMS else result
+
+
+def mlxtend_itemsets(timed, path, support):
+    return {"itemsets": with_mlxtend(timed, path, support, len)}
+
+
+def mlxtend_rules(timed, path, support, confidence):
+    from mlxtend.frequent_patterns import association_rules
+
+    def finish(found):
+        figures = ["confidence", "support", "lift"]
+        least = confidence - 1e-9  # or rounding loses rules that have exactly that confidence
+        listed = association_rules(found, min_threshold=least, return_metrics=figures)
+        listed.sort_values(figures[:2], ascending=False).to_json(orient="records")
+        return len(listed)
+
+    return {"rules": with_mlxtend(timed, path, support, finish)}
 
 
 def plain_hiding(timed, path, support, confidence, given, outcome):

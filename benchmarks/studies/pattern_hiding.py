@@ -1,56 +1,49 @@
-"""Hiding Adult's emerging patterns: local recoding against global, and annealing against greedy.
+"""Hiding Adult's emerging patterns: local recoding against global, and annealing against greedy."""
 
-python benchmarks/patterns.py adult.data FOLDER_OF_ARX_HIERARCHIES
-"""
-
-import argparse
-import time
 import tomllib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from common import booster
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
+from benchmarks.common import booster
 from hideflow.mechanisms.patterns import MECHANISM, problem_of
 from hideflow.patterns.hiding import attempts, best_of
 from hideflow.policy.parsing import parse
 from hideflow.policy.protection import Protection
 from hideflow.table.job import Job
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 POLICY = tomllib.loads((EXAMPLES / "adult-patterns.toml").read_text())
 ROLES = {key: POLICY[key] for key in ("mechanism", "private", "public")}
+KEY = bytes([1] * 32)
+METHODS = {
+    "Local, annealing": {},
+    "Local, greedy": {"search": "greedy"},
+    "Local, greedy, plain RG": {"reduction": "plain", "search": "greedy"},
+    "Multidimensional global, annealing": {"recoding": "multidimensional"},
+    "Single-dimensional global, greedy": {"recoding": "single", "search": "greedy"},
+}
 
 
-def job_for(cells, folder, key, **options):
-    files = {name: rule["hierarchy"] for name, rule in POLICY["columns"].items()}
+def read_cells(path):
+    reading = {"names": POLICY["read"]["names"], "skipinitialspace": True, "na_values": "?"}
+    frame = pd.read_csv(path, **reading).dropna()
+    return pa.table({name: list(frame[name]) for name in ROLES["public"] + ROLES["private"]})
+
+
+def hide(cells, folder, **options):
     columns = {
-        name: {"hierarchy": (EXAMPLES if name == "relationship" else folder) / file}
-        for name, file in files.items()
+        name: {"hierarchy": (EXAMPLES if name == "relationship" else folder) / rule["hierarchy"]}
+        for name, rule in POLICY["columns"].items()
     }
     settings = ROLES | {"columns": columns, "patterns": POLICY["patterns"] | options}
-    return Job.first(cells, parse(Protection, settings), bytes([key] * 32))
-
-
-def search(job):
-    started = time.process_time()
+    job = Job.first(cells, parse(Protection, settings), KEY)
     problem = problem_of(job, job.cells)
-    outcomes = list(attempts(problem, problem.taxonomy.leaves, job.uniforms))
-    return problem, outcomes, time.process_time() - started
-
-
-def report(name, problem, outcome, seconds=None):
-    left = len(problem.patterns(outcome.nodes, problem.views[0]))
-    took = "" if seconds is None else f"{seconds:5.1f} CPU s"
-    print(
-        f"  {name:<36}{left} left  RD {outcome.distance:7.1f}  {outcome.cells:>7,} cells  "
-        f"{outcome.lost:>2} lost  {took}",
-        flush=True,
-    )
+    return job, problem, best_of(list(attempts(problem, problem.taxonomy.leaves, job.uniforms)))
 
 
 def insider(problem, nodes):
@@ -62,46 +55,31 @@ def insider(problem, nodes):
         roc_auc_score(classes, cross_val_predict(model, x, classes, method="decision_function"))
         for x in (known, np.hstack([known, heights]))
     )
-    return f"  AUC from the true row: {before:.4f}; with the release as well: {after:.4f}"
+    return f"{before:.4f} to {after:.4f}"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("adult", type=Path, help="adult.data, as published by UCI")
-    parser.add_argument("hierarchies", type=Path, help="the folder of ARX's Adult hierarchies")
-    parser.add_argument("--key", type=int, default=1, help="the byte that the key repeats")
-    options = parser.parse_args()
-    reading = {"names": POLICY["read"]["names"], "skipinitialspace": True, "na_values": "?"}
-    frame = pd.read_csv(options.adult, **reading).dropna()
-    cells = pa.table({name: list(frame[name]) for name in ROLES["public"] + ROLES["private"]})
-
-    def job(**settings):
-        return job_for(cells, options.hierarchies, options.key, **settings)
-
-    search(job(support=0.2, search="greedy"))  # compile
+def study(bench):
+    cells, folder = read_cells(bench.need("adult-uci/adult-train.csv")), bench.need("adult")
+    defaults = {}
     for support in (0.2, 0.1, 0.05):
-        local = job(support=support)
-        problem, outcomes, seconds = search(local)
-        patterns = problem.patterns(problem.taxonomy.leaves, problem.views[0])
-        print(f"Support {support:.0%}: {len(patterns)} patterns in {cells.num_rows:,} rows")
-        for name, settings in {
-            "single-dimensional global, greedy": {"recoding": "single", "search": "greedy"},
-            "multidimensional global, annealing": {"recoding": "multidimensional"},
-            "local, greedy, plain RG": {"reduction": "plain", "search": "greedy"},
-        }.items():
-            other, found, took = search(job(support=support, **settings))
-            report(name, other, best_of(found), took)
-        report("local, greedy", problem, outcomes[0])
-        alone = min(outcomes[1:], key=lambda outcome: (outcome.distance, outcome.cells))
-        report("local, best annealing run", problem, alone)
-        report("local, annealing (the default)", problem, best_of(outcomes), seconds)
-        nodes = best_of(outcomes).nodes
-        audit = MECHANISM.audit(local, problem.taxonomy.spell(nodes), {})
-        print(f"  {audit.checks[-1].reason}")
-        print(f"  Patterns at 0.9 times the support: {audit.exhibits[0].rows[0][-1]}")
-        if support == 0.1:
-            print(insider(problem, nodes))
-
-
-if __name__ == "__main__":
-    main()
+        for method, options in METHODS.items():
+            _, problem, outcome = hidden = hide(cells, folder, support=support, **options)
+            defaults.setdefault(support, hidden)
+            yield {
+                "Support": f"{support:.0%}",
+                "Recoding and search": method,
+                "Patterns": len(problem.patterns(problem.taxonomy.leaves, problem.views[0])),
+                "Left": len(problem.patterns(outcome.nodes, problem.views[0])),
+                "RD": f"{outcome.distance:,.1f}",
+                "Cells generalized": outcome.cells,
+                "Itemsets lost": outcome.lost,
+            }
+    for support, (job, problem, outcome) in defaults.items():
+        audit = MECHANISM.audit(job, problem.taxonomy.spell(outcome.nodes), {})
+        patterns = next(each for each in audit.exhibits if each.title == "Emerging patterns")
+        yield {
+            "Support": f"{support:.0%}",
+            "The audit": audit.checks[-1].reason,
+            "Patterns at 0.9 times the support": patterns.rows[0][-1],
+            "AUC of one who knows the true row": insider(problem, outcome.nodes),
+        }

@@ -1,9 +1,13 @@
 """Mining and hiding. Both sides start from the same file, and the notes give what each found.
 
-Itemsets end in memory with their counts: hideflow's as arrays, and pyfim's as tuples, or else
-only counted. Rules and patterns end as the same JSON, but pyfim has only the rules with one item
-in the consequent. Its time is that of the faster of Eclat and FP-growth. The commands include
-starting Python, with compiled kernels on disk. The shop's baskets and the census are generated.
+Itemsets end in memory with their counts: hideflow's as arrays, mlxtend's as a frame, and pyfim's as
+tuples, or else only counted. pyfim leaves out a lone item that every row has. Rules and patterns
+end as the same JSON. pyfim has only rules with one item in the consequent, so hideflow lists those
+beside it, and all rules beside mlxtend. A peer's time is that of its faster algorithm. The commands
+include starting Python, with compiled kernels on disk.
+
+The shop's baskets and the census are generated. They, Adult and Diabetes were not used for tuning,
+though a shop and a census of other seeds were.
 
 The baselines for hiding do less. One removes a rule's consequent from its shortest rows, with no
 twins, and mines before and after. The other blanks whole columns until no pattern is left.
@@ -12,10 +16,13 @@ twins, and mines before and after. The other blanks whole columns until no patte
 import io
 import json
 import sys
+from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
+from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.harness import HIDEFLOW, Call, Command, Comparison
 
@@ -23,8 +30,7 @@ PEER = "benchmarks.peers.mining"
 SIZES = 50_000, 500_000
 SUPPORT, GROWTH = 0.002, 3  # of the patterns that are listed
 SECRET = "3000", "3001"
-# The public files, each at a support for few itemsets and one for many.
-PUBLIC = {"fimi/retail.dat": (882, 10), "fimi/mushroom.dat": (2437, 1000), "enron/emails.dat": (8,)}
+CLASS = "--class=income"
 
 
 def write_shop(path, rows):
@@ -32,7 +38,7 @@ def write_shop(path, rows):
     from hideflow.mining.transactions import Transactions
     from hideflow.sources.baskets import join_cells
 
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(11)
     bundles, weights = (3000 * random.random((1000, 6)) ** 2).astype(int), random.gamma(1, 1, 1000)
     items = bundles[random.choice(1000, (rows, 3), p=weights / weights.sum())].reshape(rows, -1)
     secret = random.random((rows, 1)) < [0.01, 0.007]
@@ -47,8 +53,18 @@ def write_shop(path, rows):
 def write_census(path, rows):
     from hideflow.census import census
 
-    people = census(rows, seed=5).drop(columns="record")
+    people = census(rows, seed=12).drop(columns="record")
     people.assign(age=people.age // 5, hours=people.hours // 5).to_csv(path, index=False)
+    return path
+
+
+def as_baskets(path, table):
+    """An item is a column's number and its value's."""
+    items = {
+        name: f"{n}:" + pd.Series(table[name].factorize()[0]).astype(str)
+        for n, name in enumerate(table)
+    }
+    pd.DataFrame(items).to_csv(path, sep=" ", header=False, index=False)
     return path
 
 
@@ -62,15 +78,17 @@ def itemsets(timed, path, support):
     return {"itemsets": timed(work, repeat=4)}
 
 
-def listing(timed, *words):
-    from hideflow.cli import main
+def listing(timed, what, *words):
+    command, parser = import_module(f"hideflow.cli.{what}"), ArgumentParser()
+    command.add_arguments(parser)
+    options = parser.parse_args(words, Namespace(json=True))
 
     def work():
         with redirect_stdout(io.StringIO()) as printed:
-            main([*map(str, words)])
+            command.main(options)
         return printed
 
-    return {words[0]: len(json.loads(timed(work, repeat=4).getvalue())[words[0]])}
+    return {what: len(json.loads(timed(work, repeat=4).getvalue())[what])}
 
 
 def hiding(timed, path, settings):
@@ -99,53 +117,73 @@ def peer(function, *arguments, needs="fim"):
     return Call(f"{PEER}:{function}", *arguments, needs=needs)
 
 
-def mined(name, size, path, support, *, few):
+def mined(name, size, path, support, *, mlxtend):
     against = {
         "pyfim": peer("pyfim_itemsets", path, support, "a"),
         "pyfim, only counting": peer("pyfim_itemsets", path, support, "#"),
     }
-    if few:
+    if mlxtend:
         against["mlxtend"] = peer("mlxtend_itemsets", path, support, needs="mlxtend")
     yield Comparison(f"itemsets, {name}", size, "rows", Call(itemsets, path, support), against)
 
 
-def listed(what, name, size, path, support, level, *, command):
-    options = ("--confidence", level) if what == "rules" else ("--growth", level, "--class=income")
-    words = what, path, *map(str, ("--json", "--support", support, *options))
+def listed(what, name, size, path, support, level, *, command=False):
+    options = f"--confidence={level} --single" if what == "rules" else f"--growth={level} {CLASS}"
+    words = what, str(path), f"--support={support}", *options.split()
     against = {"pyfim": peer("pyfim_listing", what, path, support, level)}
     yield Comparison(f"{what}, {name}", size, "rows", Call(listing, *words), against)
     if command:
         script = find_spec(PEER).origin, what, path, str(support), str(level)
         against = {"pyfim script": Command(sys.executable, *script)} if find_spec("fim") else {}
-        yield Comparison(f"`hideflow {what}`", size, "rows", Command(HIDEFLOW, *words), against)
+        ours = Command(HIDEFLOW, *words, "--json")
+        yield Comparison(f"`hideflow {what}`", size, "rows", ours, against)
+
+
+def generated(bench, size):
+    shop = write_shop(bench.scratch / f"shop-{size}.dat", size)
+    yield from mined("shop", size, shop, size // 1000, mlxtend=size == SIZES[0])
+    yield from listed("rules", "shop", size, shop, size // 1000, 0.6, command=True)
+    hide = [{"if": SECRET[:1], "then": SECRET[1:]}]
+    rules = {"support": size // 200, "confidence": 0.6, "k": 8, "hide": hide}
+    ours = Call(hiding, shop, json.dumps({"mechanism": "rules", "rules": rules}))
+    against = {"plain hiding": peer("plain_hiding", shop, size // 200, 0.6, *SECRET)}
+    yield Comparison("hiding a rule, k = 8", size, "rows", ours, against, goal=None)
+
+    people = write_census(bench.scratch / f"census-{size}.csv", size)
+    yield from listed("patterns", "census", size, people, SUPPORT, GROWTH, command=True)
+    settings = {"mechanism": "patterns", "private": ["income"]}
+    settings["public"] = [*pd.read_csv(people, nrows=0).columns.drop("income")]
+    settings["patterns"] = {"support": 0.1, "growth": GROWTH}
+    against = {"blanking columns": peer("suppression", people, 0.1, GROWTH)}
+    ours = Call(hiding, people, json.dumps(settings))
+    yield Comparison("hiding patterns", size, "rows", ours, against, goal=None)
+
+
+def public(name, path, support, lower=None):
+    """`lower` is a support that gives too many itemsets to wait for mlxtend."""
+    size, label = path.read_bytes().count(b"\n"), f"{name} at {support:,}"
+    yield from mined(label, size, path, support, mlxtend=True)
+    if lower:
+        yield from mined(f"{name} at {lower:,}", size, path, lower, mlxtend=False)
+    yield from listed("rules", label, size, path, support, 0.9)
+    if lower:
+        ours = Call(listing, "rules", str(path), f"--support={support}", "--confidence=0.9")
+        against = {"mlxtend": peer("mlxtend_rules", path, support, 0.9, needs="mlxtend")}
+        yield Comparison(f"all rules, {label}", size, "rows", ours, against)
 
 
 def comparisons(bench):
     for size in SIZES:
-        shop = write_shop(bench.scratch / f"shop-{size}.dat", size)
-        yield from mined("shop", size, shop, size // 1000, few=False)
-        yield from listed("rules", "shop", size, shop, size // 1000, 0.6, command=True)
-        hide = [{"if": SECRET[:1], "then": SECRET[1:]}]
-        rules = {"support": size // 200, "confidence": 0.6, "k": 8, "hide": hide}
-        ours = Call(hiding, shop, json.dumps({"mechanism": "rules", "rules": rules}))
-        against = {"plain hiding": peer("plain_hiding", shop, size // 200, 0.6, *SECRET)}
-        yield Comparison("hiding a rule, k = 8", size, "rows", ours, against, goal=None)
+        yield from generated(bench, size)
+    yield from public("retail", bench.need("fimi/retail.dat"), 882, 10)
+    yield from public("mushroom", bench.need("fimi/mushroom.dat"), 2437, 1000)
+    yield from public("Enron", bench.need("enron/emails.dat"), 8)
 
-        people = write_census(bench.scratch / f"census-{size}.csv", size)
-        yield from listed("patterns", "census", size, people, SUPPORT, GROWTH, command=True)
-        settings = {"mechanism": "patterns", "private": ["income"]}
-        settings["public"] = people.open().readline().strip().split(",")[:-1]
-        settings["patterns"] = {"support": 0.1, "growth": GROWTH}
-        against = {"blanking columns": peer("suppression", people, 0.1, GROWTH)}
-        ours = Call(hiding, people, json.dumps(settings))
-        yield Comparison("hiding patterns", size, "rows", ours, against, goal=None)
-    for file, supports in PUBLIC.items():
-        path = bench.need(file)
-        size = path.read_bytes().count(b"\n")
-        for support in supports:
-            name = f"{path.stem} at {support:,}"
-            yield from mined(name, size, path, support, few=support > supports[-1])
-        support = supports[0]
-        yield from listed(
-            "rules", f"{path.stem} at {support:,}", size, path, support, 0.9, command=False
-        )
+    adult = pd.read_csv(bench.need("adult/adult.csv"), sep=";")
+    yield from public("Adult", as_baskets(bench.scratch / "adult.dat", adult), 100, 5)
+    table = bench.scratch / "adult.csv"
+    adult.rename(columns={"salary-class": "income"}).to_csv(table, index=False)
+    yield from listed("patterns", "Adult", len(adult), table, SUPPORT, GROWTH)
+    stays = pd.read_csv(bench.need("diabetes/diabetic_data.csv"), dtype=str, na_filter=False)
+    stays = as_baskets(bench.scratch / "diabetes.dat", stays.loc[:, "race":"number_diagnoses"])
+    yield from public("Diabetes", stays, 15_000, 500)
