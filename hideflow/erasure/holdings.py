@@ -1,7 +1,7 @@
 """What a workspace holds for each policy, as its trail tells."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from hideflow.erasure.tombstones import ERASED, among
 from hideflow.ledger.records import LEDGER_FILE, MAPPING_FILE, Ledger, read_ledger
 from hideflow.sources.values import as_text
+from hideflow.trail.chain import Trail
 from hideflow.trail.entry import Entry
 from hideflow.workspace import Release, Workspace
 from hideflow.workspace.store import SNAPSHOT_SUFFIX, file_sha256
@@ -63,19 +64,30 @@ class Holding:
         return table.filter(theirs), table.filter(~theirs)
 
 
-def holdings(workspace: Workspace, entries: list[Entry]) -> dict[str, Holding]:
-    found: dict[str, Holding] = {}
-    for entry in entries:
+class Inventory:
+    """Made in one pass that keeps no entry, as a long trail's would fill the memory."""
+
+    def __init__(self, trail: Trail) -> None:
+        self._workspace = trail.workspace
+        self._file = cache(trail.workspace.root.joinpath)
+        self.holdings: dict[str, Holding] = {}
+        self.recorded: set[Path] = set()  # every file that an entry names
+        self.delivered: dict[str, set[str]] = {}  # each recipient's releases
+        for number in trail.numbers():
+            self._note(trail.entry(number))
+
+    def _note(self, entry: Entry) -> None:
+        files = {self._file(artifact.path) for artifact in entry.artifacts if artifact.path}
+        self.recorded |= files
         if entry.name and "policy" in entry.details:
-            holding = found.setdefault(entry.name, Holding(workspace, entry.name))
-            files = {
-                workspace.root / artifact.path for artifact in entry.artifacts if artifact.path
-            }
-            holding.stored |= {file for file in files if file.parent == workspace.store.folder}
+            holding = self.holdings.setdefault(entry.name, Holding(self._workspace, entry.name))
+            store = self._workspace.store.folder
+            holding.stored |= {file for file in files - holding.stored if file.parent == store}
             if not holding.settings or any(file.suffix == SNAPSHOT_SUFFIX for file in files):
                 holding.settings = entry.details["policy"]
         for artifact in entry.artifacts if entry.kind == ERASED else ():
             what, _, name = artifact.name.rpartition(" of ")
             if what != "ledger":
-                found[name].stored.add(workspace.root / str(artifact.path))
-    return found
+                self.holdings[name].stored.add(self._file(str(artifact.path)))
+        if entry.kind == "delivered" and entry.release:
+            self.delivered.setdefault(entry.details["recipient"], set()).add(entry.release)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from hideflow.erasure import traces
-from hideflow.erasure.holdings import Holding, holdings
+from hideflow.erasure.holdings import Holding, Inventory
 from hideflow.erasure.tombstones import ERASED, Tombstone, digest_of, tombstones
 from hideflow.errors import InputError
 from hideflow.ledger.records import LEDGER_FILE, ledger_bytes
@@ -50,8 +50,8 @@ class _Purge:
     def __init__(self, trail: Trail, person: str) -> None:
         self._trail, self._workspace, self._person = trail, trail.workspace, person
         self._digest = digest_of(person, trail.workspace.noise_key())
-        self._entries = [trail.entry(number) for number in trail.numbers()]
-        self._holdings = holdings(trail.workspace, self._entries)
+        self._inventory = Inventory(trail)
+        self._holdings = self._inventory.holdings
         self._entry = Entry(kind=ERASED)
         self._earlier = [pair for pair in tombstones(trail) if pair[1].digest == self._digest]
 
@@ -116,11 +116,10 @@ class _Purge:
 
     def _wipe_unrecorded(self) -> None:
         """Caches, stages' files and what killed runs left. None is needed again."""
-        root = self._workspace.root
+        root, recorded = self._workspace.root, self._inventory.recorded
         for folder in (self._workspace.cache, self._trail.incoming):
             if folder.exists():
                 shutil.rmtree(folder)
-        recorded = {root / a.path for entry in self._entries for a in entry.artifacts if a.path}
         for file in self._workspace.store.folder.glob("*"):
             if file not in recorded:
                 durable.remove(file)
@@ -200,11 +199,8 @@ class _Purge:
                 self._entry.removed.append(artifact)
 
     def _recipients(self, releases: list[str]) -> dict[str, list[str]]:
-        got: dict[str, set[str]] = {}
-        for entry in self._entries:
-            if entry.kind == "delivered" and entry.release in releases:
-                got.setdefault(entry.details["recipient"], set()).add(entry.release)
-        return {recipient: sorted(ids) for recipient, ids in sorted(got.items())}
+        got = {name: ids & set(releases) for name, ids in self._inventory.delivered.items()}
+        return {recipient: sorted(ids) for recipient, ids in sorted(got.items()) if ids}
 
     def _tombstone(self, holding: Holding, spared: list[str]) -> dict[str, object]:
         return Tombstone(
