@@ -244,16 +244,19 @@ def test_every_kind_of_source_gives_the_same_release(run, url, tmp_path):
     with closing(sqlite3.connect(tmp_path / "all.db")) as database:
         PEOPLE.to_sql("people", database, index=False)
     fill(url, PEOPLE)
-    sources = ['"../all.csv"', '"../part*"', '"../all.db"', '"env:PEOPLE"\nread.table = "people"']
-    keys = [f'drop = ["record"]\nsource = {source}' for source in sources]
-    results = [run(tmp_path / str(number), lines) for number, lines in enumerate(keys)]
-    assert [result["status"] for result in results] == ["published"] * 4
+    roles = {"private": ["income"], "public": ["age", "sex", "education"], "drop": ["record"]}
+    tables = [snapshot(tmp_path / name, roles).table for name in ("all.csv", "all.db", "part*")]
+    assert tables[0].equals(tables[1]) and tables[0].equals(tables[2])
+    sources = {"parts": '"../part*"', "server": '"env:PEOPLE"\nread.table = "people"'}
+    keys = {name: f'drop = ["record"]\nsource = {source}' for name, source in sources.items()}
+    results = [run(tmp_path / name, lines) for name, lines in keys.items()]
+    assert [result["status"] for result in results] == ["published"] * 2
     assert len({Path(result["release"]).read_bytes() for result in results}) == 1
 
     fill(url, PEOPLE[::-1])
-    assert run(tmp_path / "3", keys[3])["status"] == "unchanged"
+    assert run(tmp_path / "server", keys["server"])["status"] == "unchanged"
     PEOPLE[:900].to_parquet(tmp_path / "part1.parquet", index=False)
-    assert run(tmp_path / "1", keys[1])["rows"] == 2900
+    assert run(tmp_path / "parts", keys["parts"])["rows"] == 2900
 
 
 def test_a_draft_of_a_query_and_what_is_recorded(run, server, url, tmp_path, monkeypatch, capsys):

@@ -42,6 +42,14 @@ def test_an_id_keeps_its_draw_wherever_its_row_is():
     assert (uniforms(backwards, id="id")[::-1] == uniforms(id="id")).all()
 
 
+def test_without_an_id_a_mapping_draws_the_same_file_in_any_order():
+    def shipped(rows):
+        job = Job.first(pa.table(COLUMNS).drop_columns("id").take(rows), encoded()[1], KEY)
+        return ship(job, draw(job, sparse.csr_array([[0.9, 0.1], [0.3, 0.7]])).cells)
+
+    assert shipped(np.random.default_rng(0).permutation(ROWS)).equals(shipped(np.arange(ROWS)))
+
+
 def test_unrelated_tables_with_the_same_ids_share_no_order_and_no_draw():
     def noise(*public):
         protection = Protection(id="id", private=["s"], public=public, budget=Budget(leakage=0.1))

@@ -63,7 +63,7 @@ def _public(proposal: Proposal) -> Iterator[str]:
 def _drop(proposal: Proposal) -> Iterator[str]:
     if not proposal.drop:
         return
-    yield "# Left out, and never read."
+    yield "# Left out, and never stored."
     yield "drop = ["
     for reason, names in proposal.dropped_by_reason.items():
         if len(names) == 1:

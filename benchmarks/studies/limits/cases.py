@@ -89,7 +89,7 @@ COMMANDS = [
     Case("Fewest rows searched", "49", "subspaces",
          lambda folder: [repeated(folder, "t.csv", *PAIR, 49)], "at least 50", True),
     Case("Fewest rows", "199", "audit", audit(199), "needs 200", True),
-    Case("Baskets", "13,000,001", "rules", baskets("t.dat", 1, 13_000_001), "13,000,000 baskets"),
+    Case("Baskets", "13,000,001", "rules", baskets("t.dat", 1, 13_000_001), "12,000,000 baskets"),
     Case("Items", "10⁸", "rules", baskets("t.dat", 10, 10**7), "50,000,000 items"),
     Case("Itemsets", "2²¹", "rules", baskets("t.dat", 21, 10), "2,000,000"),
     Case("Itemsets", "2¹⁰⁰⁰", "rules", baskets("t.dat", 1000, 1000), "2,000,000"),
