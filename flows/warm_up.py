@@ -3,13 +3,13 @@
 from importlib import import_module
 
 from hideflow.compiled import kernel
-from hideflow.expectations import load_library
 from hideflow.report.markup import load_templates
+from hideflow.tasks.validator import load_lightly
 from hideflow.trail.versions import versions
 
 
 def warm_up() -> None:
-    load_library()
+    load_lightly()
     import_module("fastapi.encoders")  # Prefect writes a flow's parameters with it
     _first_kernel()
     load_templates()

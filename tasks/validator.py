@@ -48,20 +48,28 @@ def validate_snapshot(file: Path, protection: "Protection") -> "Validation":
     return validate(read_encoded(file), protection)
 
 
-def _lighten_imports() -> None:
-    """Half of Great Expectations' import goes to two libraries that checking a frame never uses."""
-    sys.modules["sqlalchemy"] = None  # type: ignore[assignment]
-    spec = util.find_spec("scipy.stats")
-    assert spec and spec.loader
-    spec.loader = util.LazyLoader(spec.loader)
-    stats = util.module_from_spec(spec)
-    sys.modules["scipy.stats"] = vars(sys.modules["scipy"])["stats"] = stats
-    spec.loader.exec_module(stats)
+def load_lightly() -> None:
+    """Great Expectations, for a process of hideflow's own.
+
+    Half of its import goes to SQLAlchemy and scipy.stats, which checking a frame never uses.
+    """
+    from hideflow.expectations import load_library
+
+    if "scipy.stats" not in sys.modules:
+        spec = util.find_spec("scipy.stats")
+        assert spec and spec.loader
+        spec.loader = util.LazyLoader(spec.loader)
+        stats = util.module_from_spec(spec)
+        sys.modules["scipy.stats"] = vars(sys.modules["scipy"])["stats"] = stats
+        spec.loader.exec_module(stats)
+    sys.modules.setdefault("sqlalchemy", None)  # type: ignore[arg-type]
+    load_library()
+    if sys.modules["sqlalchemy"] is None:
+        del sys.modules["sqlalchemy"]
 
 
 if __name__ == "__main__":
     with without_collection(for_good=True):
-        _lighten_imports()
         import_module("hideflow.validation")
-        import_module("hideflow.expectations").load_library()
+        load_lightly()
     print(validate_snapshot(*pickle.load(sys.stdin.buffer)).model_dump_json())

@@ -53,9 +53,9 @@ class Forking:
         self._server = server_of(worker)
         self.prefect_home = Path(worker.args[-1]) / "prefect"
 
-    def __call__(self, folder, *arguments, kill_after=None, own_server=False):
+    def __call__(self, folder, *arguments, kill_after=None):
         """`kill_after` is the start of a line of progress."""
-        environment = os.environ | ({} if own_server else self._server)
+        environment = os.environ | self._server
         request = [str(folder), [*map(str, arguments)], environment, kill_after]
         return Done(*_ask(self._process, json.dumps(request)))
 

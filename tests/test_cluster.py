@@ -32,7 +32,7 @@ MARK = "zq-cell"
 
 def prepared(folder):
     folder.mkdir()
-    frame = census(6000)
+    frame = census(3000)
     frame.assign(region=MARK + frame["region"]).to_csv(folder / "census.csv", index=False)
     (folder / "policy.toml").write_text(POLICY)
     return folder

@@ -14,6 +14,7 @@ from hideflow.policy.file import load_policy
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = sorted((ROOT / "examples").glob("*.toml"))
+FIRST_ROWS = {"adult.csv": 14_000, "adult-train.csv": 5_000, "diabetic_data.csv": 4_000}
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.stem)
@@ -30,6 +31,10 @@ def test_an_example_says_which_file_it_needs(example):
 def test_an_example_publishes(example, shared_data, worker, tmp_path):
     for file in (*shared_data.glob("*/*"), *ROOT.glob("examples/*.csv")):
         (tmp_path / file.name).symlink_to(file)
+    for name, rows in FIRST_ROWS.items():
+        lines = (tmp_path / name).read_bytes().splitlines(keepends=True)
+        (tmp_path / name).unlink()
+        (tmp_path / name).write_bytes(b"".join(lines[: rows + 1]))
     (tmp_path / "adult.data").symlink_to(tmp_path / "adult-train.csv")
     for command in re.findall(r"^#   (.+)", example.read_text(), re.MULTILINE):
         subprocess.run(command, shell=True, cwd=tmp_path, check=True)

@@ -8,8 +8,10 @@ import subprocess
 import sys
 import threading
 import time
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from uuid import uuid4
 
 import httpx
 import pytest
@@ -41,7 +43,7 @@ def until(condition):
     deadline = time.monotonic() + 180
     while not (found := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.3)
+        time.sleep(0.5)
     return found
 
 
@@ -54,6 +56,8 @@ class Hook(BaseHTTPRequestHandler):
 
 
 class Site:
+    is_paused = False
+
     def __init__(self, folder, hook):
         self.folder, self.bodies, self.workspace = folder, hook.bodies, folder / "workspace"
         self.source, self.log = folder / "incoming" / "t.csv", folder / "serve.log"
@@ -111,6 +115,9 @@ class Site:
     def runs(self, name, state=None):
         log = self.log.read_text()
         assert self.process.poll() is None and "Unexpected" not in log, log
+        if "timed: started" in log and not self.is_paused:  # or each minute would cost a run
+            self.api(f"/deployments/{self.deployments()['timed']}/pause_deployment")
+            self.is_paused = True
         runs = self.api("/flow_runs/filter", {"deployments": {"name": {"any_": [name]}}})
         return [run for run in runs if state in (None, run["state_name"])]
 
@@ -159,8 +166,9 @@ def test_events_wait_for_a_whole_file_and_merge_into_one_blocked_run(site):
     with site.source.open("w") as arriving, (site.folder / "evented.csv").open("a"):
         arriving.write("record,inc")
         arriving.flush()
-        for _ in range(2):
-            site.prefect("event", "emit", "table.updated", "--resource-id", "table")
+        site.prefect("event", "emit", "table.updated", "--resource-id", "table")
+        event = {"event": "table.updated", "resource": {"prefect.resource.id": "table"}}
+        site.api("/events", [event | {"id": str(uuid4()), "occurred": str(datetime.now(UTC))}])
         until(lambda: len(site.runs("evented", "Scheduled") + site.runs("evented", "Late")) == 2)
         until(lambda: "evented: waiting" in site.log.read_text())
         assert site.runs("watched") == []
@@ -205,7 +213,6 @@ def test_a_worker_runs_the_shipped_deployment(site):
 
 def test_a_scheduled_run_fails_for_its_own_reason_though_the_webhook_is_down(site):
     run = until(lambda: site.runs("timed", "Failed"))[0]
-    site.api(f"/deployments/{site.deployments()['timed']}/pause_deployment")
     assert run["auto_scheduled"] and "too few cells" in run["state"]["message"]
     until(lambda: [body["status"] for body in site.heard(run)] == ["failed"] * 3)
     until(lambda: "was not notified (status 503)" in site.log.read_text())

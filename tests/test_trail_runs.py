@@ -88,7 +88,7 @@ def used(tmp_path_factory, cli):
         assert {finished(first)["status"], finished(second)["status"]} == {"published", "unchanged"}
     for old, new, code in (("max =", "min =", 3), ("income", "pay", 2), ("budget", "budge", 2)):
         (folder / "bad.toml").write_text(POLICY.replace(old, new))
-        cli(folder, "run", "bad.toml", code=code, own_server=True)
+        cli(folder, "run", "bad.toml", code=code)
     return folder
 
 
@@ -127,12 +127,16 @@ def test_the_documented_query_runs(used, cli):
     assert leakage == cli(used, "show", release)["details"]["guarantee"]["leakage"]
 
 
-def test_prefect_shows_each_summary(used, cli):
-    summaries = "SELECT data FROM artifact WHERE key = 'hideflow-c' ORDER BY created"
-    with closing(sqlite3.connect(used / "w/prefect/prefect.db")) as database:
-        found = [data for (data,) in database.execute(summaries)]
-    assert [re.search(r": (\w+)", text)[1] for text in found] == kinds(cli(used, "log"))[:4]
-    assert "Audit: pass" in found[0]
+def test_prefect_shows_each_summary(used, worker):
+    def summaries(home):
+        query = "SELECT data FROM artifact WHERE key = 'hideflow-c' ORDER BY created"
+        with closing(sqlite3.connect(home / "prefect.db")) as database:
+            return [data for (data,) in database.execute(query)]
+
+    published, unchanged = summaries(used / "w/prefect")
+    assert ": published" in published and "Audit: pass" in published and ": unchanged" in unchanged
+    later = "".join(summaries(forking(worker).prefect_home))
+    assert r"blocked\n\nEntry 3 " in later and r"failed\n\nEntry 4 " in later
 
 
 def test_openlineages_own_client_writes_the_same_events(used, cli):
