@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 
 from hideflow.estimate import trees
 from hideflow.estimate.conditional import estimate
-from hideflow.estimate.linear import RIDGE, logistic
+from hideflow.estimate.linear import RIDGE, UNTURNED, Axes, logistic
 from hideflow.estimate.sample import FOLDS, Sample
 from hideflow.information import mutual_information
 from hideflow.policy.parsing import parse
@@ -63,13 +63,22 @@ def test_the_trees_are_xgboosts(labels, monkeypatch):
     assert losses[0] < 1.005 * losses[1] < 0.95 * np.log(labels)
 
 
-@pytest.mark.parametrize("labels", [2, 3, 7])
-def test_the_linear_model_is_scikit_learns(labels):
+def test_a_feature_that_most_rows_have_splits_as_its_opposite():
+    rows, rare = np.arange(2000), np.random.default_rng(0).random((2000, 4)) < 0.3
+    truth = 1 * (rare[:, 0] & ~rare[:, 1] | rare[:, 2] & rare[:, 3])
+    for features in rare, ~rare:
+        sample = Sample(sparse.csr_array(0.6 * features), rows, truth, rows % FOLDS)
+        logits = sample.held_out(trees.boost(sample, np.zeros((FOLDS, 2000, 2)), 4))
+        assert (logits.argmax(axis=1) == truth).all()
+
+
+@pytest.mark.parametrize(("labels", "turned"), [(2, False), (2, True), (3, True), (7, True)])
+def test_the_linear_model_is_scikit_learns(labels, turned):
     design, truth = interacting(labels)
     features = np.column_stack([np.ones(2000), design.toarray(), design[:, [2]].toarray() == 0])
-    weights = logistic(
-        sparse.csr_array(features), np.eye(labels)[truth], np.zeros(labels), 0, 1e-12
-    )
+    design = sparse.csr_array(features)
+    axes = Axes.of(design, np.ones(2000)) if turned else UNTURNED
+    weights = logistic(design, np.eye(labels)[truth], np.zeros(labels), 0, 1e-12, axes)
     # For two labels it has one logit, where hideflow has two of half the size.
     model = LogisticRegression(C=(2 if labels == 2 else 1) / RIDGE, fit_intercept=False, tol=1e-8)
     theirs = model.fit(features, truth).predict_proba(features)

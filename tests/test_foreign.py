@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import entr, expit
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import cross_val_score
 
 from hideflow import InputError, audit_release
 from hideflow.census import census
@@ -162,6 +164,21 @@ def test_a_releases_own_pseudonyms_are_attacked_and_not_the_originals_ids():
     assert verdict(with_secret(table, secret), table.assign(who=telling), person="who") == "fail"
 
 
+def test_a_pseudonym_for_each_row_is_attacked_beside_the_persons():
+    random, table = np.random.default_rng(0), numbers(1, rows=600)
+    secret, serial = random.random(600) < 0.5, random.permutation(600)
+    original = with_secret(table, secret).assign(row=range(600), who=np.arange(600) // 2)
+    table = table.assign(who=[f"p{n // 2}" for n in range(600)])
+    harmless = table.assign(row=[f"r{n}" for n in serial])
+    telling = harmless.assign(row=harmless.row + np.where(secret, "a", "b"))
+    assert verdict(original, harmless, person="who", pseudonyms="row") == "pass"
+    assert verdict(original, telling, person="who", pseudonyms="row") == "fail"
+    with pytest.raises(InputError, match="If those are pseudonyms"):
+        verdict(original, harmless, id="row")
+    with pytest.raises(InputError, match="Give it as the person"):
+        verdict(original, harmless, pseudonyms=["row", "who"])
+
+
 def test_a_persons_rows_are_pooled_only_where_the_release_links_them():
     random, person = np.random.default_rng(0), np.arange(ROWS) // 8
     secret, order = (random.random(ROWS // 8) < 0.5)[person], random.permutation(ROWS)
@@ -170,6 +187,15 @@ def test_a_persons_rows_are_pooled_only_where_the_release_links_them():
     settings = {"id": "id", "person": "who", "leakage": 0.13}
     assert verdict(original, released, **settings) == "fail"
     assert verdict(original, released.drop(columns="who"), **settings) == "pass"
+
+
+def test_an_interaction_of_numbers_is_measured_as_fully_as_by_scikit_learns_trees():
+    table, random = numbers(8, rows=3000), np.random.default_rng(1)
+    secret = random.random(3000) < expit(2.5 * np.sin(2 * table.x0 + table.x1**2))
+    model = HistGradientBoostingClassifier(max_depth=6, early_stopping=True, random_state=0)
+    theirs = 1 + cross_val_score(model, table, secret, scoring="neg_log_loss").mean() / np.log(2)
+    found = audit_release(with_secret(table, secret), table, private="s")
+    assert max(f.released.share.value for f in found.audit.strangers("s")) > 0.95 * theirs > 0.2
 
 
 def test_a_curved_link_among_skewed_numbers_is_measured_nearly_in_full():

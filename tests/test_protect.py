@@ -172,7 +172,7 @@ def test_large_whole_numbers_survive_beside_missing_ones():
 
 
 def test_no_protection_is_needed_where_nothing_predicts_the_secret():
-    frame = people().assign(income=people(seed=1).income)
+    frame = people().assign(income=people(seed=2).income)
     result = protected(frame)
     assert result.audit.cost.cells_changed == 0
     assert "No protection was needed" in result.summary

@@ -26,6 +26,11 @@ class Calibration:
         return softmax(self.logits(parts), axis=-1)
 
 
+def log_lifts(chances: Floats) -> Floats:
+    """A guess as logits that can be weighed: how far it is from the mean of all rows' guesses."""
+    return np.asarray(np.log(np.maximum(chances, 1e-12) / chances.mean(axis=0).clip(1e-12)))
+
+
 def calibrate(parts: list[Floats], labels: Ints, counts: Floats | None = None) -> Calibration:
     """The best weights, none negative: a model that is worse than chance counts for nothing."""
     # Rows go last, because NumPy is slow to reduce along a short axis.

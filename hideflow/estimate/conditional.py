@@ -11,7 +11,7 @@ from hideflow.compiled import one_blas_thread
 from hideflow.estimate.calibration import calibrate
 from hideflow.estimate.counts import blend, greatest_strength, model_strength
 from hideflow.estimate.features import design_matrix
-from hideflow.estimate.linear import plausible_error
+from hideflow.estimate.linear import plausible_errors
 from hideflow.estimate.models import cross_fit
 from hideflow.estimate.sample import FOLDS, Sample, folds_by_tuple
 from hideflow.table.encoded import Encoded
@@ -41,10 +41,8 @@ class Estimate:
             table.counts.sum(axis=1),
         )
         with one_blas_thread():
-            errors = [
-                plausible_error(design, totals, self.chances, FOLDS + n) for n in range(count)
-            ]
-        return [self._shifted(self.reliance * error) for error in errors]
+            errors = plausible_errors(design, totals, self.chances, range(FOLDS, FOLDS + count))
+            return [self._shifted(self.reliance * error) for error in errors]
 
     def _shifted(self, error: Floats) -> Floats:
         return softmax(np.log(self.chances) + error, axis=1)
@@ -85,8 +83,9 @@ def estimate(table: Encoded) -> Estimate:
         0, (chances * evidence + 1) ** -0.5, errors.shape
     )
     with one_blas_thread():
-        for seed, error in enumerate(errors):
-            error += reliance * plausible_error(design, table.counts.sum(axis=1), chances, seed)
+        drawn = plausible_errors(design, table.counts.sum(axis=1), chances, range(FOLDS))
+        for error, linear in zip(errors, drawn, strict=True):
+            error += reliance * linear
     errors += ~common * _unexplained(counts * ~common, chances, errors)
     return Estimate(chances, errors, reliance)
 

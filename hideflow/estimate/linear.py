@@ -1,5 +1,8 @@
 """Ridge-penalized multinomial regression on counts."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
@@ -7,9 +10,41 @@ from scipy.special import softmax
 
 from hideflow.arrays import Floats, Ints, SparseMatrix
 from hideflow.compiled import kernel
+from hideflow.sources.coded import batches
 
 RIDGE = 3.0
 FEW_LABELS = 5  # too few for a loop over them to pay for its start
+MOST_TURNED = 256
+BLOCK_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The principal axes of the features that vary most, along which a fit takes a third the steps.
+
+    They cost about one fit, and hold nothing of the labels, so a design's fits can share them.
+    """
+
+    features: Ints
+    vectors: Floats
+    variances: Floats
+
+    @classmethod
+    def of(cls, design: SparseMatrix, totals: Floats) -> "Axes":
+        """`totals` is how many rows have each row of the design."""
+        shares = totals / totals.sum()
+        mean = shares @ design
+        spread = (shares @ design.power(2) - mean**2)[1:]
+        features = 1 + np.argsort(-spread, kind="stable")[:MOST_TURNED]
+        covariance = -np.outer(mean[features], mean[features])
+        for rows in batches(len(shares), BLOCK_ROWS):
+            block = design[rows][:, features].toarray() * np.sqrt(shares[rows, None])
+            covariance += block.T @ block
+        variances, vectors = np.linalg.eigh(covariance)
+        return cls(features, vectors, variances.clip(0))
+
+
+UNTURNED = Axes(np.zeros(0, np.int64), np.zeros((0, 0)), np.zeros(0))
 
 
 def logistic(
@@ -18,6 +53,7 @@ def logistic(
     base: Floats,
     centre: Floats | float = 0,
     tolerance: float = 1e-6,
+    axes: Axes = UNTURNED,
 ) -> Floats:
     """Weights w for the logits base + design @ w, under a prior of w ~ N(centre, 1 / RIDGE).
 
@@ -31,23 +67,30 @@ def logistic(
     mean = totals[:, 0] @ features / rows
     mean[0] = 0
     variance = totals[:, 0] @ features.power(2) - rows * mean**2
+    variance[axes.features] = rows * axes.variances
     shares = totals[:, 0] @ softmax(base, axis=1) / rows
     scale = 1 / np.sqrt(np.outer(variance, shares * (1 - shares)) + RIDGE)
     layout = features.indptr.astype(np.int64), features.indices.astype(np.uint32), features.data
     base, counts = np.ascontiguousarray(base, float), np.ascontiguousarray(counts, float)
     log_loss = _log_loss_of_few if counts.shape[1] <= FEW_LABELS else _log_loss
 
+    def centred_weights(flat: Floats) -> Floats:
+        weights: Floats = flat.reshape(scale.shape) * scale
+        weights[axes.features] = axes.vectors @ weights[axes.features]
+        return weights
+
     def loss(flat: Floats) -> tuple[float, Floats]:
-        weights = flat.reshape(scale.shape) * scale
+        weights = centred_weights(flat)
         strain = weights - centre
         weights[0] -= mean @ weights
         value, slope = log_loss(*layout, weights, base, counts)
         slope += RIDGE * strain - np.outer(mean, slope[0])
+        slope[axes.features] = axes.vectors.T @ slope[axes.features]
         return float(value + RIDGE * np.vdot(strain, strain) / 2), (slope * scale).ravel()
 
     start = np.zeros(scale.size)
     best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": tolerance})
-    weights: Floats = best.x.reshape(scale.shape) * scale
+    weights = centred_weights(best.x)
     weights[0] -= mean @ weights
     return weights
 
@@ -130,14 +173,17 @@ def _loss_and_slope(logits: Floats, counts: Floats, row: int) -> float:
     return float(loss + seen * np.log(mass))
 
 
-def plausible_error(design: SparseMatrix, totals: Floats, chances: Floats, seed: int) -> Floats:
-    """How far the true logits may lie from the fitted ones: about a draw from the posterior.
+def plausible_errors(
+    design: SparseMatrix, totals: Floats, chances: Floats, seeds: Iterable[int]
+) -> Iterator[Floats]:
+    """How far the true logits may lie from the fitted ones: about a draw each from the posterior.
 
     It refits to labels drawn from the fit itself, under a prior centred on a draw from the prior.
     So it does not depend on any row's own label.
     """
-    random = np.random.default_rng(seed)
-    counts = random.multinomial(totals.astype(np.int64), chances).astype(float)
-    centre = random.normal(0, RIDGE**-0.5, (design.shape[1], chances.shape[1]))
-    centre[0] = 0
-    return np.asarray(design @ logistic(design, counts, np.log(chances), centre))
+    axes = Axes.of(design, totals)
+    for random in map(np.random.default_rng, seeds):
+        counts = random.multinomial(totals.astype(np.int64), chances).astype(float)
+        centre = random.normal(0, RIDGE**-0.5, (design.shape[1], chances.shape[1]))
+        centre[0] = 0
+        yield design @ logistic(design, counts, np.log(chances), centre, axes=axes)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hideflow.arrays import Floats
 from hideflow.compiled import one_blas_thread, workers
-from hideflow.estimate.linear import logistic
+from hideflow.estimate.linear import Axes, logistic
 from hideflow.estimate.sample import FOLDS, Sample
 from hideflow.estimate.trees import boost
 
@@ -26,6 +26,7 @@ def cross_fit(sample: Sample, depth: int) -> Fit:
     totals = np.sum(training, axis=1) + 0.5
     priors = np.log(totals / totals.sum(axis=1, keepdims=True))
     with one_blas_thread(), ThreadPoolExecutor(workers()) as pool:
-        weights = pool.map(partial(logistic, sample.design), training, priors)
+        axes = Axes.of(sample.design, sample.total.sum(axis=1))
+        weights = pool.map(partial(logistic, sample.design, axes=axes), training, priors)
         linear = np.array([sample.design @ fitted for fitted in weights])
     return Fit(linear, boost(sample, linear + priors[:, None], depth))

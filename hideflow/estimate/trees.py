@@ -15,6 +15,7 @@ from scipy import sparse
 from hideflow.arrays import Flags, Floats, Ints, SparseMatrix
 from hideflow.compiled import kernel, workers
 from hideflow.estimate.sample import FOLDS, Sample
+from hideflow.sources.coded import Indices
 
 ROUNDS_PER_CHECK = 4
 MAX_CHECKS = 100
@@ -39,11 +40,12 @@ class Binned(NamedTuple):
     firsts: Ints  # each feature's first bin, and then the number of bins
 
 
-def boost(sample: Sample, base: Floats, depth: int) -> Floats:
+def boost(sample: Sample, base: Floats, depth: int, hurdle: float = 1e-6) -> Floats:
     """What trees add to the `base` logits, by fold, symbol and label.
 
     All folds stop at one round. Letting each stop where its own held-out rows look best
-    would flatter the model, by much on a small table.
+    would flatter the model, by much on a small table. A split must gain more than `hurdle`,
+    on the scale of χ².
     """
     best, added = 0, np.zeros(base.shape)
     if not sample.tally.any(axis=(1, 2)).all():
@@ -52,7 +54,7 @@ def boost(sample: Sample, base: Floats, depth: int) -> Floats:
 
     def grow(fold: int, rounds: int = ROUNDS_PER_CHECK) -> float:
         for _ in range(rounds):
-            _add_trees(design, logits[fold], sample.total, sample.tally[fold], depth)
+            _add_trees(design, logits[fold], sample.total, sample.tally[fold], depth, hurdle)
         return _loss(logits[fold], sample.tally[fold])
 
     least = sum(grow(fold, 0) for fold in range(FOLDS))
@@ -68,12 +70,11 @@ def boost(sample: Sample, base: Floats, depth: int) -> Floats:
 
 
 def _binned(design: SparseMatrix) -> Binned:
+    design = _sparser(design)
     places = sparse.csr_array((np.arange(design.nnz), design.indices, design.indptr), design.shape)
     places = places.tocsc()
     within, sizes = np.zeros(design.nnz, np.uint32), np.ones(design.shape[1], np.int64)
-    some = np.zeros(len(sizes))
-    some[design.indices] = design.data
-    for feature in np.unique(design.indices[design.data != some[design.indices]]):
+    for feature in np.flatnonzero(_varies(design)):
         own = places.data[places.indptr[feature] : places.indptr[feature + 1]]
         values = design.data[own]
         cuts, ordered = np.unique(values)[1:], np.sort(values)
@@ -89,8 +90,24 @@ def _binned(design: SparseMatrix) -> Binned:
     return Binned(design.indptr.astype(np.int64), within, *members, firsts)
 
 
+def _sparser(design: SparseMatrix) -> SparseMatrix:
+    """A yes-or-no feature splits rows as its opposite does, so the rarer of the two stands."""
+    common = np.bincount(design.indices, minlength=design.shape[1]) > design.shape[0] / 2
+    common &= ~_varies(design)
+    opposites = sparse.csr_array(~design[:, common].astype(bool).toarray(), dtype=float)
+    return sparse.csr_array(sparse.hstack([design[:, ~common], opposites], format="csr"))
+
+
+def _varies(design: SparseMatrix) -> Flags:
+    """For each feature, whether its entries differ."""
+    some, varies = np.zeros(design.shape[1]), np.zeros(design.shape[1], bool)
+    some[design.indices] = design.data
+    varies[design.indices[design.data != some[design.indices]]] = True
+    return varies
+
+
 @kernel
-def _loss(logits: Floats, counts: NDArray[np.int32]) -> float:
+def _loss(logits: Floats, counts: Indices) -> float:
     loss = 0.0
     for row in range(len(logits)):
         for label in range(logits.shape[1]):
@@ -104,7 +121,7 @@ def _loss(logits: Floats, counts: NDArray[np.int32]) -> float:
 
 @kernel
 def _add_trees(
-    design: Binned, logits: Floats, total: NDArray[np.int32], held: NDArray[np.int32], depth: int
+    design: Binned, logits: Floats, total: Indices, held: Indices, depth: int, hurdle: float
 ) -> None:
     """One for each label, fitted to the rows that are not `held` out. Two labels share one."""
     rows, labels = logits.shape
@@ -125,13 +142,13 @@ def _add_trees(
             expected = sizes[row] * chances[label, row]
             curvature = caution * expected * (1 - chances[label, row])
             slopes[row] = complex(total[row, label] - held[row, label] - expected, curvature)
-        steps = _tree(design, slopes, depth)
+        steps = _tree(design, slopes, depth, hurdle / caution)
         for row in range(rows):
             logits[row, label] += steps[row]
 
 
 @kernel
-def _tree(design: Binned, slopes: Slopes, depth: int) -> Floats:
+def _tree(design: Binned, slopes: Slopes, depth: int, hurdle: float) -> Floats:
     """Each row's step. A node is a stretch of `rows`, and those still to split are on a stack."""
     rows, steps = np.arange(len(slopes)), np.empty(len(slopes))
     tallies = np.empty((depth + 1, design.firsts[-1]), np.complex128)
@@ -142,7 +159,7 @@ def _tree(design: Binned, slopes: Slopes, depth: int) -> Floats:
         start, stop, level, whole = stack.pop()
         low = high = 0
         if level < depth and whole.imag >= 2 * LEAST_CURVATURE:
-            low, high, part = _best_split(tallies[len(stack)], design.firsts, whole)
+            low, high, part = _best_split(tallies[len(stack)], design.firsts, whole, hurdle)
         if low == high:
             for at in range(start, stop):
                 steps[rows[at]] = RATE * whole.real / (whole.imag + DAMPING)
@@ -175,12 +192,14 @@ def _tally(tally: Slopes, design: Binned, slopes: Slopes, rows: Ints) -> None:
 
 
 @kernel
-def _best_split(tally: Slopes, firsts: Ints, whole: complex) -> tuple[int, int, complex]:
+def _best_split(
+    tally: Slopes, firsts: Ints, whole: complex, hurdle: float
+) -> tuple[int, int, complex]:
     """The range of bins whose rows to set apart, and their sum. An empty range is no split.
 
     Rows with no entry for the feature can so go with either its low or its high values.
     """
-    best, most = (0, 0, 0j), whole.real**2 / (whole.imag + DAMPING) + 1e-6
+    best, most = (0, 0, 0j), whole.real**2 / (whole.imag + DAMPING) + hurdle
     for feature in range(len(firsts) - 1):
         low, high, present = firsts[feature], firsts[feature + 1], 0j
         for at in range(low, high):

@@ -1,6 +1,7 @@
 """Auditing a release from its files, with the command line's options over a policy's."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,9 @@ def audit_files(
     if not given.get("private") and not (policy and policy.rules):
         raise InputError("Name the columns to keep secret, with --private COL...")
     stated = parse(Limits, {key: given[key] for key in Limits.model_fields if key in given})
-    roles = Roles(given["private"], given.get("id"), given.get("person"), given["ignore"])
+    roles = Roles(
+        **{field.name: given[field.name] for field in fields(Roles) if field.name in given}
+    )
 
     if policy and options == ReadOptions():
         options = policy.read

@@ -7,8 +7,8 @@ import pandas as pd
 
 from hideflow.foreign.tables import Roles, audit_table
 from hideflow.foreign.verdict import Audited, Limits, conclude
-from hideflow.frames import as_names, as_table
 from hideflow.policy.parsing import parse
+from hideflow.table.frames import as_names, as_table
 
 
 def audit_release(
@@ -19,6 +19,7 @@ def audit_release(
     id: str | None = None,
     person: str | None = None,
     ignore: Sequence[str] = (),
+    pseudonyms: Sequence[str] = (),
     columns: Mapping[str, Mapping[str, Any]] | None = None,
     **limits: float,
 ) -> Audited:
@@ -27,6 +28,7 @@ def audit_release(
     The limits are `leakage`, `distortion`, `reconstruction`, `group`, `isolated` and `linked`.
     The result's `passed` says whether all that were given are met.
     """
-    stated, roles = parse(Limits, limits), Roles(as_names(private), id, person, as_names(ignore))
+    stated = parse(Limits, limits)
+    roles = Roles(as_names(private), id, person, as_names(ignore), as_names(pseudonyms))
     sections = {"columns": columns or {}, "isolation": stated.isolation}
     return conclude(audit_table(as_table(original), as_table(released), roles, sections), stated)

@@ -26,6 +26,12 @@ def match(original: pa.Table, released: pa.Table, id: str | None) -> Ints:
         return np.arange(original.num_rows)
     ours, theirs = _ids(original, id, "original"), _ids(released, id, "release")
     if len(strangers := np.flatnonzero(pc.invert(pc.is_in(theirs, ours)))):
+        if len(strangers) == len(theirs):
+            raise InputError(
+                f"No value of {id!r} in the release is in the original, so it cannot match the "
+                "rows. If those are pseudonyms, give the column as such, and match the rows by "
+                "position or by another column. Otherwise spell the ids alike in both files."
+            )
         raise InputError(
             f"Row {strangers[0] + 1} of the release has an id that the original lacks "
             f"({len(strangers):,} in all). Spell the ids alike in both files."

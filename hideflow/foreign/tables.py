@@ -41,6 +41,11 @@ class Roles:
     id: str | None = None
     person: str | None = None
     ignore: Sequence[str] = ()  # columns that the recipient will not get
+    pseudonyms: Sequence[str] = ()  # released columns that name each row in a way of their own
+
+    @property
+    def ids(self) -> list[str]:
+        return [name for name in (self.id, self.person, *self.pseudonyms) if name]
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,9 @@ def audit_table(
     _require(original, roles.private, "original")
     if roles.person not in released.column_names:
         _require(original, [roles.person], "original")
-    _require(released, roles.ignore, "release")
+    _require(released, [*roles.ignore, *roles.pseudonyms], "release")
+    for name in roles.pseudonyms:
+        _check_pseudonyms(name, released[name], roles)
     places = match(original, released, roles.id)
     present = places >= 0
     if present.sum() < MIN_ROWS:
@@ -83,9 +90,17 @@ def audit_table(
     return _attack(Job.first(cells, protection, KEY), shown, marks, own, notes)
 
 
+def _check_pseudonyms(name: str, cells: pa.ChunkedArray, roles: Roles) -> None:
+    """Only an id's text is attacked, which would miss what equal values tell."""
+    if name != roles.person and pc.count_distinct(cells).as_py() < len(cells) - cells.null_count:
+        raise InputError(
+            f"The pseudonyms in {name!r} repeat, which links those rows. Give it as the person."
+        )
+
+
 def _marks(aligned: pa.Table, roles: Roles, places: Ints) -> Marks:
     """From the release's own ids, which may be pseudonyms, or may not be shared at all."""
-    names = [name for name in aligned.column_names if name in (roles.id, roles.person)]
+    names = [name for name in aligned.column_names if name in roles.ids]
     ids = {name: aligned[name] for name in names}
     persons = None
     if roles.person in ids:
@@ -118,11 +133,11 @@ def _attack(job: Job, shown: pa.Table, marks: Marks, own: list[str], notes: list
         filtered[present] = denoised
     # The released rows are judged by themselves, as a later release's new rows are.
     past = replace(job.past, new=present, batches=present.astype(np.int64))
-    cost = measure_cost(inside.table, locate(inside.table, seen))
-    for column in cost.columns:  # the bins are only the audit's measure of change
-        column.binning_error = None
+    cost = None if present.all() else measure_cost(inside.table, locate(inside.table, seen))
     sight = written.read(replace(job, past=past), shown, cost, (recovered, filtered))
     audit = attack(replace(sight, foreign_marks=marks))
+    for column in audit.cost.columns:  # the bins are only the audit's measure of change
+        column.binning_error = None
     scope = "all" if present.all() else "new"
     audit.findings = [
         f.model_copy(update={"rows": "all"}) for f in audit.findings if f.rows == scope
@@ -141,7 +156,7 @@ def _compared(
     named = [name for name in (roles.id, roles.person, *roles.private) if name]
     cells, shown, notes = {name: original[name] for name in named}, {}, []
     for name in aligned.column_names:
-        if name in (roles.id, roles.person):
+        if name in roles.ids:
             continue
         label = AS_RELEASED.format(name) if name in roles.private else name
         cells[label] = original[name] if name in original.column_names else aligned[name]
@@ -183,8 +198,8 @@ def _rule(name: str, text: pa.Array, private: bool) -> dict[str, object]:
     if is_identifier(len(values), len(text) - text.null_count):
         raise InputError(
             f"Column {name!r} has {len(values):,} different values, so it identifies people. Give "
-            "it as the id, or as the person if it is a pseudonym; or ignore it, if the recipient "
-            "will not get it."
+            "it as the id, the person or a pseudonym; or ignore it, if the recipient will not get "
+            "it."
         )
     return {}
 

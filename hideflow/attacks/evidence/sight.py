@@ -85,19 +85,16 @@ class Sight:
             parts.append(step_features(places, places, PLACE_STEPS))
         return [*parts, *map(id_features, self.marks.ids)]
 
-    def learner(
-        self, view: View, more: Sequence[SparseMatrix] = (), *, by_tuple: bool = False
-    ) -> Learner:
+    def learner(self, view: View, more: Sequence[SparseMatrix] = ()) -> Learner:
         """Models of the view and of all that can be tied to its rows, with `more` features."""
         table, context = self.table, [*self.context, *more]
         design, symbols = view.design(table.labels), view.symbols
-        folds = self.folds_by(symbols) if by_tuple else self.folds
         if self.marks.persons is not None:
             context += of_the_same_person(design[symbols], self.marks.persons)
         if context:
             design = sparse.csr_array(sparse.hstack([design[symbols], *context], format="csr"))
             symbols = np.arange(table.rows)
-        return Learner(Sample(design, symbols, table.labels, folds))
+        return Learner(Sample(design, symbols, table.labels, self.folds))
 
     @cached_property
     def on_release(self) -> Learner:

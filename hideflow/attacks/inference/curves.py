@@ -15,7 +15,7 @@ from hideflow.attacks.evidence.learner import Learner
 from hideflow.attacks.evidence.view import View, standardized
 from hideflow.attacks.evidence.written import OUTLYING, Written, whitened
 from hideflow.attacks.interface import Guess
-from hideflow.estimate.calibration import calibrate
+from hideflow.estimate.calibration import calibrate, log_lifts
 from hideflow.estimate.sample import FOLDS
 
 ROWS_PER_AXIS = 10  # a value with fewer has its covariance count for under half
@@ -43,7 +43,7 @@ def chances(view: View, learner: Learner) -> Floats:
             taught = points[~inside], sample.labels[~inside]
             for label, scores_of in _discriminants(*taught, points[inside]):
                 curves[:, inside, label] = scores_of
-    parts = [np.log(np.maximum(learned, 1e-12) / learned.mean(axis=0).clip(1e-12)), *curves]
+    parts = [log_lifts(learned), *curves]
     return calibrate(parts, sample.labels).chances(parts)
 
 

@@ -6,9 +6,14 @@ that those link it to.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
+from hideflow.attacks.evidence.learner import Learner
 from hideflow.attacks.evidence.mapped import Mapped
 from hideflow.attacks.evidence.sight import Sight
+from hideflow.attacks.evidence.view import View
+from hideflow.attacks.inference.forest import with_forest
 from hideflow.attacks.inference.pairs import with_pairs
 from hideflow.attacks.interface import Guess
 from hideflow.table.sampling import has_clues
@@ -25,10 +30,19 @@ def attack(sight: Sight) -> Iterator[Guess]:
     yield Guess("table of counts", released(after.counted), original(before.counted))
     paired = with_pairs(table, views[0], after), with_pairs(table, views[1], before)
     yield Guess("boosted trees, with every pair of columns", *paired)
+    yield Guess("boosted trees, with a second forest", *map(with_forest, views, (after, before)))
 
     # A mapping makes twins with opposite secrets. Split across folds, they would mislead a model.
     if table.person_ids is not None:
         return  # folds cannot keep both tuples and people whole
-    after, before = (sight.learner(view, by_tuple=True) for view in views)
+    after, before = map(partial(_by_tuple, sight), views, (after, before))
     released, original = after.sample.held_out, before.sample.held_out
     yield Guess("boosted trees, folds by tuple", released(after.boosted), original(before.boosted))
+
+
+def _by_tuple(sight: Sight, view: View, learner: Learner) -> Learner:
+    """Where no two rows look the same, as with noisy numbers, this is the learner as it stands."""
+    folds = sight.folds_by(view.symbols)
+    return (
+        learner if (folds == sight.folds).all() else Learner(replace(learner.sample, folds=folds))
+    )

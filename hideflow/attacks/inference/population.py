@@ -9,7 +9,7 @@ from hideflow.arrays import Floats, Ints
 from hideflow.attacks.evidence.mapped import Mapped
 from hideflow.attacks.evidence.merged import Merged
 from hideflow.attacks.interface import Guess
-from hideflow.estimate.calibration import calibrate
+from hideflow.estimate.calibration import calibrate, log_lifts
 from hideflow.estimate.sample import FOLDS
 from hideflow.solve.problem import deterministic
 from hideflow.table.past import Sighting
@@ -79,7 +79,7 @@ def _joint(
 
 def pooled(chances: Floats, persons: Ints, labels: Ints) -> Floats:
     """Each row's own evidence, weighed with the sum and the mean of its person's."""
-    own = np.log(np.maximum(chances, 1e-12) / chances.mean(axis=0))
+    own = log_lifts(chances)
     total = np.asarray(deterministic(persons).T @ own)
     parts = [own, total[persons], (total / np.bincount(persons)[:, None])[persons]]
     return calibrate(parts, labels).chances(parts)

@@ -1,5 +1,7 @@
 """Singling out: how small the groups of equal rows are, and whether a row can be found."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
@@ -22,13 +24,17 @@ def probe(job: Job, shown: pa.Table, audit: Audit) -> None:
 
 
 def single_out(table: Encoded, shown: pa.Table) -> Singling:
-    released = number_rows((text_codes(shown[c.name]) for c in table.released), table.rows)
-    truth = (text_codes(column.cells) for column in table.released)
+    released = equal_rows([shown[column.name] for column in table.released])
     return Singling(
         released=_groups(released, table),
-        original=_groups(number_rows(truth, table.rows), table),
+        original=_groups(equal_rows([column.cells for column in table.released]), table),
         linked=linked(table, shown, released),
     )
+
+
+def equal_rows(columns: Sequence[pa.Array | pa.ChunkedArray]) -> Ints:
+    """Rows have the same number where they read the same."""
+    return number_rows(map(text_codes, columns), len(columns[0]))
 
 
 def _groups(symbols: Ints, table: Encoded) -> Groups:

@@ -1,5 +1,6 @@
 """The audit of a noisy release: first recover the numbers, then infer from all that is seen."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from hideflow.attacks.audit import attack
 from hideflow.attacks.evidence import written
 from hideflow.attacks.evidence.sight import Sight
 from hideflow.attacks.inference import codes, curves
+from hideflow.attacks.inference.forest import with_forest
 from hideflow.attacks.inference.pairs import with_pairs
 from hideflow.attacks.interface import Guess
 from hideflow.attacks.probes import reconstruction, recovery
@@ -57,6 +59,7 @@ class Auditor:
         learner = sight.on_release
         chances = [learner.sample.held_out(each) for each in (learner.linear, learner.counted)]
         chances += [with_pairs(self.job.table, view, learner), curves.chances(view, learner)]
+        chances.append(with_forest(view, learner))
         by_code = codes.chances(sight, view), codes.looked_up(sight, view)
         chances += [each for each in by_code if each is not None]
         guesses = [Guess("rehearsal", each, each) for each in chances]
@@ -82,8 +85,8 @@ class Auditor:
 def audit(job: Job, shown: pa.Table, noise: Floats) -> Audit:
     numbers = Numbers.of(job.table)
     found, filtered = Auditor(job, numbers).reconstruct(shown, noise)
-    cost = measure_cost(job, numbers, shown)
-    result = attack(written.read(job, shown, cost, (found[0], filtered)))
+    sight = written.read(job, shown, denoised=(found[0], filtered))
+    result = attack(replace(sight, cost=measure_cost(job, numbers, shown, sight.located.codes)))
     result.exhibits.append(column_exhibit(numbers, shown, found[0].columns))
     if least := job.protection.noise.reconstruction:
         for each, rows in zip(found, ("", " in the new rows"), strict=False):

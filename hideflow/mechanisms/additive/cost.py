@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from hideflow.arrays import Floats
+from hideflow.arrays import Floats, Ints
 from hideflow.attacks.evidence import inspection
 from hideflow.attacks.results import Cost
 from hideflow.guarantee import Exhibit
@@ -12,10 +12,9 @@ from hideflow.numeric.moments import Units
 from hideflow.table.job import Job
 
 
-def measure_cost(job: Job, numbers: Numbers, shown: pa.Table) -> Cost:
+def measure_cost(job: Job, numbers: Numbers, shown: pa.Table, located: Ints) -> Cost:
     """A number's distance is its squared change in standard units, or 1 if it came or went."""
     table, released = job.table, numbers.read(shown)
-    located = inspection.locate(table, shown)
     cost = inspection.measure_cost(table, located)
     codes, original = located[:, len(table.keep) :], table.distance.inputs[table.symbols]
     changed = codes != original

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from hideflow.arrays import Floats
+from hideflow.attacks.evidence.inspection import locate
 from hideflow.attacks.probes.recovery import COLUMN_PART
 from hideflow.attacks.results import Reconstruction
 from hideflow.attacks.scoring.scores import Z
@@ -77,7 +78,8 @@ class Tuner:
         return setting
 
     def distortion(self, setting: Setting) -> float:
-        return measure_cost(self.job, self.numbers, self._shown(setting)).distortion
+        shown = self._shown(setting)
+        return measure_cost(self.job, self.numbers, shown, locate(self.job.table, shown)).distortion
 
     def projected(self, setting: Setting) -> float:
         return self._measured.get(setting, 1.0)
