@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from hideflow.arrays import Floats, Ints
 from hideflow.estimate.features import MANY_CATEGORIES, RARE_CATEGORY_ROWS, RARE_COLUMN_SHARE
-from hideflow.policy.protection import EPOCH
+from hideflow.policy.protection import EPOCH, ColumnRule
 from hideflow.sources.coded import cells_from
-from hideflow.sources.values import as_text, try_numbers
+from hideflow.sources.values import as_text, parse_numbers
 from hideflow.table.bins import as_floats
-from hideflow.table.column import occurring
+from hideflow.table.column import Column, encode_column, occurring
 
 Kind = Literal["category", "number", "date"]
 
@@ -55,6 +55,19 @@ class Profile:
     unfit: str | None = None  # why it should not be released
     may_be_id: bool = False
     may_be_person: bool = False
+    _by_bins: dict[int, Column] = field(default_factory=dict, init=False)
+
+    def encoded(self, bins: int) -> Column:
+        """A category has no bins, and a number with few values gets one for each."""
+        values = len(self.counts) - len(self.special)
+        if self.kind == "category" or values <= 1.25 * bins:  # so that months stay apart
+            bins = values
+        if bins not in self._by_bins:
+            rule = ColumnRule()
+            if self.kind != "category":
+                rule = ColumnRule(type=self.kind, bins=bins, special=self.special)
+            self._by_bins[bins] = encode_column(self.name, self.cells, rule)
+        return self._by_bins[bins]
 
     @property
     def commonest_share(self) -> float:
@@ -110,16 +123,25 @@ def _share(values: pa.Array, pattern: str) -> float:
 def _kind(values: pa.Array, counts: Ints, coded: bool) -> tuple[Kind, list[float] | list[date]]:
     if len(values) <= 2:
         return "category", []
-    days, unreadable = try_numbers(values, "date")
-    if not unreadable.any():
+    if (days := _all_as(values, "date")) is not None:
         marks = _special(days, counts, "date")
         return "date", [EPOCH + timedelta(days=day) for day in marks]
-    numbers, unreadable = try_numbers(values, "number")
+    if coded or (numbers := _all_as(values, "number")) is None:
+        return "category", []
     # Leading zeros mark a code, and so do nine digits or more in every cell.
     digits = pc.any(pc.match_substring_regex(values, r"^0\d+$")).as_py()
-    if unreadable.any() or coded or digits or _share(values, r"^\+?\d{9,}$") == 1:
+    if digits or _share(values, r"^\+?\d{9,}$") == 1:
         return "category", []
     return "number", _special(numbers, counts, "number")
+
+
+def _all_as(values: pa.Array, kind: Literal["number", "date"]) -> Floats | None:
+    """None unless every value is of this kind, which the first few mostly disprove."""
+    for part in (values[:MANY_VALUES], values):
+        numbers, unreadable = parse_numbers(part, kind)
+        if unreadable.any():
+            return None
+    return numbers
 
 
 def _special(values: Floats, counts: Ints, kind: Kind) -> list[float]:
@@ -148,7 +170,7 @@ def _identifying(
     if _share(values, _EMAIL) > 0.5 or (varied and named and (kind == "category" or _long(values))):
         return "names or contact details"
     if kind == "number" and len(values) == counts.sum():
-        steps = np.diff(try_numbers(values, "number")[0])
+        steps = np.diff(parse_numbers(values, "number")[0])
         return "a row number" if (steps == 1).mean() > 0.9 else None
     # However few, remarks are where a file keeps what fits no column.
     if kind == "category" and _REMARK_WORDS & set(words[-1:]) and _share(values, r"\S\s+\S") > 0:

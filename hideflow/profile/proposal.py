@@ -16,7 +16,7 @@ from hideflow.profile import sizing
 from hideflow.profile.columns import FEW_VALUES, Profile, describe
 from hideflow.profile.giveaway import Giveaway, alone, halves, together
 from hideflow.profile.source import Source
-from hideflow.table.column import Column, encode_column
+from hideflow.table.column import Column
 from hideflow.table.encoded import MAX_PRIVATE_VALUES, MIN_ROWS, check_estimable, encode
 
 PUBLIC_BINS = (DEFAULT_BINS, 5, 3)
@@ -62,19 +62,19 @@ def propose(source: Source, private: Sequence[str], public: Sequence[str] = ()) 
     free = [p for name, p in profiles.items() if name not in (*private, *public)]
     record = next((p for p in free if p.may_be_id), None)
     person = next((p for p in free if p.may_be_person), None)
-    persons = _encoded(person, 1).codes if person else np.arange(table.num_rows)
+    persons = person.encoded(1).codes if person else np.arange(table.num_rows)
     people, first = int(persons.max()) + 1, halves(persons)
     free = [p for p in free if p is not record and p is not person]
 
     drop = source.unread | {p.name: p.unfit or "not asked for" for p in free if p.unfit or public}
     offered = [profiles[name] for name in public] or [p for p in free if not p.unfit]
     secrets = [_as_private(profiles[name]) for name in private]
-    coarsest = [_encoded(profile, PRIVATE_BINS[-1]) for profile in secrets]
-    _check([_encoded(profile, 1) for profile in offered[:1]], coarsest)
+    coarsest = [profile.encoded(PRIVATE_BINS[-1]) for profile in secrets]
+    _check([profile.encoded(1) for profile in offered[:1]], coarsest)
     if not public:
         drop |= dict.fromkeys(_copies(offered, secrets, first), "nearly a copy of a private column")
         offered = [p for p in offered if p.name not in drop]
-        _check([_encoded(profile, 1) for profile in offered[:1]], coarsest)
+        _check([profile.encoded(1) for profile in offered[:1]], coarsest)
 
     shown, hidden = _binned(offered, secrets, people)
     limit, on_width = sizing.most_distinct_rows(hidden), ""
@@ -131,8 +131,8 @@ def _as_private(profile: Profile) -> Profile:
 
 
 def _copies(offered: list[Profile], secrets: list[Profile], first: Flags) -> list[str]:
-    hidden = [_encoded(profile, DEFAULT_BINS) for profile in secrets]
-    columns = (_encoded(profile, DEFAULT_BINS) for profile in offered)
+    hidden = [profile.encoded(DEFAULT_BINS) for profile in secrets]
+    columns = (profile.encoded(DEFAULT_BINS) for profile in offered)
     return [c.name for c in columns if any(alone(c, s, first).share > COPY_SHARE for s in hidden)]
 
 
@@ -154,32 +154,22 @@ def _check(public: list[Column], private: list[Column]) -> None:
     check_estimable(encode(cells, parse(Protection, settings)))
 
 
-def _encoded(profile: Profile, bins: int) -> Column:
-    rule = ColumnRule()
-    if profile.kind != "category":
-        values = len(profile.counts) - len(profile.special)
-        bins = values if values <= 1.25 * bins else bins  # so that months stay apart
-        rule = ColumnRule(type=profile.kind, bins=bins, special=profile.special)
-    return encode_column(profile.name, profile.cells, rule)
-
-
 def _binned(
     offered: list[Profile], secrets: list[Profile], people: int
 ) -> tuple[list[Column], list[Column]]:
     """The finest bins that allow a good budget. Public ones give way before private ones."""
-    shown: dict[int, list[Column]] = {}
     for private_bins in PRIVATE_BINS:
-        hidden = [_encoded(profile, private_bins) for profile in secrets]
+        hidden = [profile.encoded(private_bins) for profile in secrets]
         if sizing.joined(hidden).max() >= MAX_PRIVATE_VALUES and private_bins > PRIVATE_BINS[-1]:
             continue
         for bins in PUBLIC_BINS:
-            shown[bins] = shown.get(bins) or [_encoded(profile, bins) for profile in offered]
-            crowded = sizing.joined(shown[bins]).max() >= sizing.most_distinct_rows(hidden)
+            shown = [profile.encoded(bins) for profile in offered]
+            crowded = sizing.joined(shown).max() >= sizing.most_distinct_rows(hidden)
             if crowded and bins == DEFAULT_BINS and len(offered) <= WIDE_COLUMNS:
                 continue
-            if sizing.least_budget(shown[bins], hidden, people) <= GOOD_BUDGET:
-                return shown[bins], hidden
-    return shown[PUBLIC_BINS[-1]], hidden
+            if sizing.least_budget(shown, hidden, people) <= GOOD_BUDGET:
+                return shown, hidden
+    return shown, hidden
 
 
 def _too_wide(distinct: int, limit: int, asked: bool) -> str:

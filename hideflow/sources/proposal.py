@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from hideflow.policy.reading import ReadOptions, Spelling
 from hideflow.sources.cells import tidy
-from hideflow.sources.labels import is_plain, value_type, whole
+from hideflow.sources.labels import encode, is_plain, value_type
 from hideflow.sources.sheet import Cells
 from hideflow.sources.spelling import KEYS, Kind, Written, shared_decimal
 from hideflow.sources.values import as_text
@@ -47,13 +47,15 @@ def _written(
 ) -> tuple[Written, dict[str, object]] | None:
     if not is_plain(column) or pa.types.is_boolean(value_type(column)):
         return None
-    distinct = as_text(whole(column).unique()).drop_null().unique()
-    markers = distinct.filter(pc.match_substring_regex(distinct, _MARKER)).to_pylist()
-    if len(markers) == len(distinct) or pc.any(pc.match_substring_regex(distinct, _CODE)).as_py():
+    encoded = encode(column)
+    labels = as_text(encoded.dictionary)
+    marked = pc.match_substring_regex(labels, _MARKER)
+    if not marked.false_count or pc.match_substring_regex(labels, _CODE).true_count:
         return None
+    markers = labels.filter(marked).unique().to_pylist()
     spelling: Spelling = options.spelling(name)
     missing = {"missing": [*(spelling.missing or []), *sorted(markers)]} if markers else {}
-    cells = Cells(tidy(column, markers) if markers else column)
+    cells = Cells(tidy(encoded, markers) if markers else encoded)
     for kind, keys in _TRIALS:
         written = Written(name, cells, kind, spelling.model_copy(update=keys))
         if written.readings:
