@@ -4,7 +4,7 @@ Itemsets end in memory with their counts: hideflow's as arrays, mlxtend's as a f
 tuples, or else only counted. pyfim leaves out a lone item that every row has. Rules and patterns
 end as the same JSON. pyfim has only rules with one item in the consequent, so hideflow lists those
 beside it, and all rules beside mlxtend. A peer's time is that of its faster algorithm. The commands
-include starting Python, with compiled kernels on disk.
+include starting Python and loading Numba, Arrow and pandas, with compiled kernels on disk.
 
 The shop's baskets and the census are generated. They, Adult and Diabetes were not used for tuning,
 though a shop and a census of other seeds were.

@@ -28,7 +28,8 @@ def split_words(lines: pa.Array) -> pa.ListArray:
         bits += 3
     _, starts, entries, bounds, letters = found
     words = pa.StringArray.from_buffers(len(bounds) - 1, *map(pa.py_buffer, (bounds, letters)))
-    return pa.ListArray.from_arrays(starts, pa.DictionaryArray.from_arrays(entries, words))
+    numbered = pa.DictionaryArray.from_arrays(entries, words, safe=False)
+    return pa.ListArray.from_arrays(starts, numbered)
 
 
 @kernel
