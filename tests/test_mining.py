@@ -62,6 +62,15 @@ def test_an_itemset_frequent_in_any_class_has_counts_for_all(seed, either_way):
     }
 
 
+def test_long_rows_equal_brute_force(either_way):
+    baskets = [np.random.default_rng(n).permutation(300)[: 40 * n].tolist() for n in range(7)]
+    pairs = Counter(s for b in baskets for size in (1, 2) for s in combinations(sorted(b), size))
+    found = mine(as_transactions(baskets), 2, longest=2)
+    assert dict(zip(found.tuples(), found.counts, strict=True)) == {
+        subset: count for subset, count in pairs.items() if count >= 2
+    }
+
+
 def test_a_grid_may_have_gaps():
     found = mine(Transactions.from_grid(np.array([[0, 3], [-1, 1], [0, 3], [1, -1]]), 5), 2)
     assert sorted(found.tuples()) == [(0,), (0, 3), (1,), (3,)]

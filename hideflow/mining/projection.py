@@ -14,6 +14,7 @@ from hideflow.mining.eclat import COUNTS, EXPLODED, ITEM, PARENT, Tree, descend
 from hideflow.mining.transactions import Items, Transactions
 
 ENDLESS = 1e30
+SHORT_ROW = 128  # up to here, counting the smaller items is the quickest sort: it has no branches
 AHEAD = 16  # rows are fetched from memory so far ahead of their turn
 
 
@@ -126,13 +127,17 @@ def _project(
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             held[length] = rank_of[np.uint32(items[entry])]
             length += held[length] >= 0
-        # Sorting by counting has no branches, and costs no more than the row's pairs will.
+        if length > SHORT_ROW:
+            held[:length].sort()
         for index in range(length):
-            rank, place = np.uint32(held[index]), first
-            for other in range(length):
-                place += held[other] < held[index]
-            ranks[place], spans[cursor[rank], 0], spans[cursor[rank], 1] = rank, first, place
-            cursor[rank] += 1
+            own, place = np.uint32(held[index]), first
+            if length > SHORT_ROW:
+                place += index
+            else:
+                for other in range(length):
+                    place += held[other] < held[index]
+            ranks[place], spans[cursor[own], 0], spans[cursor[own], 1] = own, first, place
+            cursor[own] += 1
         first += length
     return ranks, spans, firsts
 

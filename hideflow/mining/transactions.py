@@ -84,7 +84,7 @@ class Transactions:
 
     def __xor__(self, other: "Transactions") -> "Transactions":
         """In each row, the items that only one of the two has."""
-        return self._of(self.matrix != other.matrix)
+        return self._of(self.matrix != other.matrix)  # type: ignore[arg-type]
 
     def flipped(self, rows: Integers, items: Integers) -> "Transactions":
         """Each of these rows gains the item beside it, or loses it."""
