@@ -70,6 +70,16 @@ def test_an_xor_among_a_thousand_columns_is_found_and_hidden():
     assert "three or more passed columns" in result.summary and "'c803'" in result.summary
 
 
+def test_a_pair_that_tells_only_cell_by_cell_is_pulled_in():
+    first, second = np.divmod(np.arange(ROWS) % 400, 20)  # so no one cell stands out
+    frame = coins(22).assign(a=first, b=second, s=(first + second) % 2)
+    assert not MECHANISM.estimate(as_table(frame), job_of(frame).protection)["mapped"].any()
+    result, shown, mapped = released(frame, leakage=0.15)
+    assert mapped == ["a", "b"] and "attempt 2" in result.summary
+    right = ((shown.a + shown.b) % 2 == frame.s).mean()
+    assert 0.55 < right < 0.725  # a share of 0.15 is 72.5%
+
+
 def test_a_pair_with_too_many_cells_to_learn_is_not_vouched_for():
     first, second = np.random.default_rng(1).integers(50, size=(2, ROWS))
     frame, rule = coins(22).assign(a=first, b=second, s=(first + second) % 2), {"type": "category"}
@@ -200,8 +210,8 @@ def test_a_leaking_remainder_fails_the_audit_and_is_pulled_in():
         plan = MECHANISM.solve(job, survey, aim).arrays
         audit = MECHANISM.audit(job, MECHANISM.draw(job, plan).cells, plan)
         decision = decide(audit, job.protection.budget)
-        verdicts.append((decision.verdict, decision.narrow, plan["mapped"].sum()))
-    assert verdicts == [("fail", 0.5, 1), ("pass", None, 2)]
+        verdicts.append((decision.verdict, decision.narrow, decision.tighten, plan["mapped"].sum()))
+    assert verdicts == [("fail", 0.5, None, 1), ("pass", None, None, 2)]
 
     tampered = MECHANISM.draw(job, plan).cells.set_column(9, "c9", pa.array(np.ones(ROWS, int)))
     with pytest.raises(BlockedError, match="could not have given"):
@@ -256,9 +266,11 @@ def rows_of(result):
 
 
 def test_a_release_by_groups_is_carried_into_the_next_without_an_erased_person(run, tmp_path):
-    frame = with_hints(coins(22), 14, 0.25).astype({"c0": str}).replace({"0": "no", "1": "yes"})
-    frame.loc[5, "c0"] = "planted"
+    frame = with_hints(coins(22), 14, 0.25).map(["no", "yes"].__getitem__)
+    frame.iloc[5, :14] = "planted"
     first = rows_of(result := run(frame[:2000]))
+    carriers = first.index[(first == "planted").any(axis=1)].drop(5, errors="ignore")
+    assert len(carriers)
     manifest = json.loads(Path(result["manifest"]).read_text())
     assert result["leakage"] <= manifest["leakage"]["measured"]["high"]
     (file,) = tmp_path.rglob("mapping.npz")
@@ -267,7 +279,7 @@ def test_a_release_by_groups_is_carried_into_the_next_without_an_erased_person(r
 
     assert main(["erase", "5", "--workspace", str(workspace := tmp_path / ".hideflow")]) == 0
     assert not any(b"planted" in f.read_bytes() for f in workspace.rglob("*") if f.is_file())
-    second, stayed = rows_of(run(frame)), first[(first.c0 != "planted") & (first.index != 5)]
+    second, stayed = rows_of(run(frame)), first.drop([5, *carriers])
     assert len(second) == len(stayed) + 1000 and second.loc[stayed.index].equals(stayed)
     assert "[wide] reduce = true" in str(run(frame, "[wide]\nreduce = false"))
 

@@ -46,7 +46,7 @@ def telling_pairs(table: Encoded, codes: Ints, chances: Floats) -> Ints:
     rows = order[: max(MAX_WORK // (len(pairs) * errors.shape[1]), QUICK_ROWS[0])]
     codes, errors, persons = codes[rows], errors[rows], table.persons[rows]
     found = [
-        cells_of(codes, part).excess(errors, np.zeros_like(persons), persons)[1]
+        cells_of(codes, part).excess(errors, np.zeros_like(persons), persons).scores
         for part in np.array_split(pairs, -(-len(pairs) // len(sizes)))
     ]
     scores = np.concatenate(found)

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,14 @@ PAIRS_PER_TARGET = 10
 SCREENED_ROWS = 50_000
 
 
+class Excess(NamedTuple):
+    """By column."""
+
+    nats: Floats  # that knowing its effects would save
+    doubt: Floats  # their standard error, were there no effect
+    scores: Floats  # about standard normal, were there no effect
+
+
 @dataclass(frozen=True)
 class Screen:
     columns: list[Column]
@@ -32,11 +41,8 @@ class Screen:
     def _by_column(self) -> Ints:
         return np.ascontiguousarray(self.codes.T) + 1
 
-    def excess(self, errors: Floats, groups: Ints, persons: Ints) -> tuple[Floats, Floats]:
-        """For each column, the nats that knowing its effects would save, and their z-score.
-
-        Only products of two people's errors within a group count, so the figure is unbiased.
-        """
+    def excess(self, errors: Floats, groups: Ints, persons: Ints) -> Excess:
+        """Only products of two people's errors within a group count, so it is unbiased."""
         order = np.argsort(persons, kind="stable")
         codes, errors = self._by_column.take(order, axis=1), errors[order]
         scan = partial(_excess, groups=groups[order], persons=persons[order], errors=errors)
@@ -47,11 +53,12 @@ class Screen:
         relative = np.maximum(variance, 1e-9) / np.maximum(3 * mean, 1e-9) ** 2
         # Wilson and Hilferty's cube root makes it about normal.
         scores = (np.cbrt(1 + total / np.maximum(mean, 1e-9)) - 1 + relative) / np.sqrt(relative)
-        return total / 2 / len(errors), np.where(mean > 1e-6, scores, 0)
+        nats, doubt = np.array([total, np.sqrt(variance)]) / 2 / len(errors)
+        return Excess(nats, doubt, np.where(mean > 1e-6, scores, 0))
 
     def telling(self, errors: Floats, persons: Ints) -> Floats:
         """The nats of each column that is beyond chance, and 0 for the others."""
-        nats, scores = self.excess(errors, np.zeros_like(persons), persons)
+        nats, _, scores = self.excess(errors, np.zeros_like(persons), persons)
         trends = ((self._places.T @ errors) ** 2).max(axis=1) / (errors**2).sum(axis=0).max()
         bar = np.sqrt(2 * np.log(len(nats))) + CAUTION
         repeats = np.bincount(persons)[persons].mean()

@@ -20,12 +20,13 @@ from hideflow.wide.student import Student
 from hideflow.wide.survey import Survey
 
 WEAKEST, STRONGEST = 1.0, 30_000.0
-PLAIN_PART = 0.4  # of the budget, that the first trial should leave to an additive model
+PLAIN_PART = 0.33  # of the budget, that the first trial should leave to an additive model
 MAX_TRIALS = 7
 SLOPE = 0.6  # how fast the log of the share tends to fall with the log of the strength
 AIM, CLOSE_ENOUGH = 0.94, 0.85
-BETTER_STUDENT = 1.15  # about what much longer practice adds
+BETTER_STUDENT = 1.35  # a little more than a larger network gains by much longer practice
 STANDARD_ERRORS = 2.0
+CELL_ERRORS = 3.0  # more, as the audit sees too little of thin cells to check them
 TESTED_ROWS = 6000  # trial draws of one fold are scored until there are this many
 
 
@@ -64,7 +65,6 @@ class Tuner:
         return min(trials, key=lambda trial: (max(trial.projected, budget), trial.distortion))
 
     def for_distortion(self, most: float) -> Trial:
-
         def too_much(critic: Arrays, strength: float) -> bool:
             return self._distortion(self._draws(self._groups.plan(strength) | critic, 1)[0]) > most
 
@@ -152,11 +152,12 @@ class Tuner:
         for secret in table.secrets:
             truth = secret.of_label[table.labels]
             errors = whitened(truth, secret.chances(survey.chances))
-            nats = screen.excess(errors, survey.folds, table.persons)[0].sum()
+            nats = screen.excess(errors, survey.folds, table.persons).nats.sum()
             if len(survey.crossed):  # the student may be too small to learn so many cells
                 cells = cells_of(codes, np.searchsorted(self._seen, survey.crossed))
                 flat = whitened(truth, np.tile(np.bincount(truth) / table.rows, (table.rows, 1)))
-                nats += cells.excess(flat, np.zeros_like(truth), table.persons)[0].sum()
+                left = cells.excess(flat, np.zeros_like(truth), table.persons)
+                nats += left.nats.sum() + CELL_ERRORS * float(np.linalg.norm(left.doubt))
             found[tuple(secret.columns)] = max(nats, 0) / nats_in(truth)
         return np.array([found[tuple(secret.columns)] for secret in table.all_secrets])
 

@@ -38,17 +38,18 @@ class WideAttack:
         self._after = read(table, Screen(table.released, codes), sight.folds, self._start, context)
         self._crossed = telling_pairs(table, codes, self._after.chances)
 
-    @property
-    def remainder_tells(self) -> bool:
-        """Whether the release shows a passed column to bear on a secret."""
+    def remainder(self) -> float | None:
+        """At most the share that mapping more columns or pairs would hide; None if none tells."""
         sight, table, found = self._sight, self._sight.table, self._after
         if len(self._crossed):
-            return True
+            return 1.0
         if len(self._start) > len(self._telling):  # nothing was screened
             screen = Screen(table.released, sight.release.codes)
             found = read(table, screen, sight.folds, self._telling)
         wider = self._choice.widened(table, found)
-        return wider.exceeds(self._choice) or found.faint > NOTABLY_FAINT
+        if wider.exceeds(self._choice):
+            return float(found.told[wider.mapped & ~self._choice.mapped].sum() + found.paired.sum())
+        return 0.0 if found.faint > NOTABLY_FAINT else None
 
     def guesses(self) -> Iterator[Guess]:
         sight, table, after = self._sight, self._sight.table, self._after

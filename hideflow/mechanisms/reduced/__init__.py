@@ -80,16 +80,25 @@ class ReducedMapping(Mechanism):
         if 0 < choice.mapped.sum() <= MAX_DENOISED:
             found.reconstruction = denoise(narrowed(job, choice.mapped).table, shown)[0]
         found.exhibits.append(exhibit(table, choice, found.cost))
-        budget = job.protection.budget.leakage
-        limits = [
-            (f.released.share.high if budget else f.released.share.low) for f in found.findings
-        ]
-        if budget is not None and max(limits) > budget and wide.remainder_tells:
-            reason = "Columns that were passed unchanged add to that."
-            found.checks.append(
-                Check(name="remainder", verdict="inconclusive", reason=reason, tighten=PULL_IN)
-            )
+        found.checks += _remainder(wide, found, job.protection.budget.leakage, "retried" in plan)
         return found
+
+
+def _remainder(wide: WideAttack, found: Audit, budget: float | None, retried: bool) -> list[Check]:
+    if budget is None:
+        return []
+    shares = [finding.released.share for finding in found.findings]
+    excess = max(share.high if budget else share.low for share in shares) - budget
+    if excess <= 0 or (told := wide.remainder()) is None:
+        return []
+    check = Check(
+        name="remainder",
+        verdict="inconclusive",
+        reason="Columns that were passed unchanged add to that.",
+        tighten=PULL_IN,
+        overlooked=not retried and told > excess / 2,
+    )
+    return [check]
 
 
 def _check_policy(protection: Protection, rows: int) -> None:

@@ -49,8 +49,8 @@ def plan_for(job: Job, survey: Survey, aim: Aim) -> Plan:
     crossed = telling_pairs(table, codes, found.chances)
     wider = choice.widened(table, found).including(table, crossed.ravel(), crossed)
     if len(crossed) or wider.exceeds(choice):
-        return _plan(job, survey.crossing(table, crossed), wider, aim)
-    return plan
+        plan = _plan(job, survey.crossing(table, crossed), wider, aim)
+    return replace(plan, arrays=plan.arrays | {"retried": np.array(True)})
 
 
 def _plan(job: Job, survey: Survey, choice: Choice, aim: Aim) -> Plan:
