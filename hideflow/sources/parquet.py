@@ -18,8 +18,8 @@ from hideflow.sources.sheet import Cells, Sheet, Source, stack
 from hideflow.sources.stored import coded_columns
 
 _TEXT = (pa.string(), pa.large_string())
-_USUAL = (*_TEXT, pa.float32(), pa.float64(), pa.bool_(), pa.date32())
-_USUAL += (pa.timestamp("us"), pa.timestamp("ns"))
+_TIMES = (pa.date32(), pa.timestamp("us"), pa.timestamp("ns"))
+_USUAL = (*_TEXT, *_TIMES, pa.float32(), pa.float64(), pa.bool_())
 
 
 def read_parquet(source: Source) -> Sheet:
