@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 
 from hideflow.estimate import trees
 from hideflow.estimate.conditional import estimate
-from hideflow.estimate.linear import RIDGE, UNTURNED, Axes, logistic
+from hideflow.estimate.linear import RIDGE, UNTURNED, Axes, logistic, plausible_errors
 from hideflow.estimate.sample import FOLDS, Sample
 from hideflow.information import mutual_information
 from hideflow.policy.parsing import parse
@@ -83,3 +83,17 @@ def test_the_linear_model_is_scikit_learns(labels, turned):
     model = LogisticRegression(C=(2 if labels == 2 else 1) / RIDGE, fit_intercept=False, tol=1e-8)
     theirs = model.fit(features, truth).predict_proba(features)
     assert softmax(features @ weights, axis=1) == pytest.approx(theirs, abs=2e-3)
+
+
+def test_simulated_errors_have_the_posteriors_spread():
+    random = np.random.default_rng(0)
+    features = np.column_stack(
+        [np.ones(300), random.random((300, 12)) < np.geomspace(0.01, 0.5, 12)]
+    )
+    risks, totals = expit(features @ random.normal(0, 0.7, 13) - 1), np.full(300, 3.0)
+    chances = np.column_stack([1 - risks, risks])
+    drawn = np.array([*plausible_errors(sparse.csr_array(features), totals, chances, range(150))])
+    # Laplace's approximation. The logit is the difference of two, so its prior is twice as wide.
+    precision = features.T * (totals * risks * (1 - risks)) @ features + RIDGE / 2 * np.eye(13)
+    variances = np.einsum("ni,ij,nj->n", features, np.linalg.inv(precision), features)
+    assert np.mean(np.diff(drawn) ** 2) == pytest.approx(variances.mean(), rel=0.15)

@@ -30,9 +30,9 @@ class Axes:
     variances: Floats
 
     @classmethod
-    def of(cls, design: SparseMatrix, totals: Floats) -> "Axes":
-        """`totals` is how many rows have each row of the design."""
-        shares = totals / totals.sum()
+    def of(cls, design: SparseMatrix, weights: Floats) -> "Axes":
+        """`weights` are in proportion to what each row of the design counts for in the fits."""
+        shares = weights / max(weights.sum(), 1e-9)
         mean = shares @ design
         spread = (shares @ design.power(2) - mean**2)[1:]
         features = 1 + np.argsort(-spread, kind="stable")[:MOST_TURNED]
@@ -61,15 +61,14 @@ def logistic(
     """
     seen = np.flatnonzero(counts.any(axis=1))
     features, counts, base = design[seen], counts[seen], np.broadcast_to(base, counts.shape)[seen]
-    totals = counts.sum(axis=1, keepdims=True)
-    rows = max(totals.sum(), 1)
+    curvatures = _curvatures(counts.sum(axis=1), softmax(base, axis=1))
+    by_row, whole = curvatures.sum(axis=1), max(curvatures.sum(), 1e-9)
     # Centred and scaled to unit curvature, the problem takes several times fewer steps.
-    mean = totals[:, 0] @ features / rows
+    mean = by_row @ features / whole
     mean[0] = 0
-    variance = totals[:, 0] @ features.power(2) - rows * mean**2
-    variance[axes.features] = rows * axes.variances
-    shares = totals[:, 0] @ softmax(base, axis=1) / rows
-    scale = 1 / np.sqrt(np.outer(variance, shares * (1 - shares)) + RIDGE)
+    variance = by_row @ features.power(2) / whole - mean**2
+    variance[axes.features] = axes.variances
+    scale = 1 / np.sqrt(np.outer(variance, curvatures.sum(axis=0)) + RIDGE)
     layout = features.indptr.astype(np.int64), features.indices.astype(np.uint32), features.data
     base, counts = np.ascontiguousarray(base, float), np.ascontiguousarray(counts, float)
     log_loss = _log_loss_of_few if counts.shape[1] <= FEW_LABELS else _log_loss
@@ -93,6 +92,11 @@ def logistic(
     weights = centred_weights(best.x)
     weights[0] -= mean @ weights
     return weights
+
+
+def _curvatures(totals: Floats, chances: Floats) -> Floats:
+    """Of the loss, by row and label."""
+    return totals[:, None] * chances * (1 - chances)
 
 
 @kernel
@@ -181,9 +185,10 @@ def plausible_errors(
     It refits to labels drawn from the fit itself, under a prior centred on a draw from the prior.
     So it does not depend on any row's own label.
     """
-    axes = Axes.of(design, totals)
+    axes = Axes.of(design, _curvatures(totals, chances).sum(axis=1))
     for random in map(np.random.default_rng, seeds):
         counts = random.multinomial(totals.astype(np.int64), chances).astype(float)
         centre = random.normal(0, RIDGE**-0.5, (design.shape[1], chances.shape[1]))
         centre[0] = 0
+        centre -= centre.mean(axis=1, keepdims=True)  # which moves no chance, and is slow to fit
         yield design @ logistic(design, counts, np.log(chances), centre, axes=axes)

@@ -204,23 +204,25 @@ def _best_split(
         low, high, present = firsts[feature], firsts[feature + 1], 0j
         for at in range(low, high):
             present += tally[at]
-            worth = _worth(present, whole)
-            if worth > most:
-                best, most = (low, at + 1, present), worth
+            gain, cost = _worth(present, whole)
+            if gain > most * cost:
+                best, most = (low, at + 1, present), gain / cost
         for at in range(low + 1, high if whole.imag - present.imag > 1e-6 else 0):
             present -= tally[at - 1]
-            worth = _worth(present, whole)
-            if worth > most:
-                best, most = (at, high, present), worth
+            gain, cost = _worth(present, whole)
+            if gain > most * cost:
+                best, most = (at, high, present), gain / cost
     return best
 
 
 @kernel
-def _worth(part: complex, whole: complex) -> float:
+def _worth(part: complex, whole: complex) -> tuple[float, float]:
+    """Σ slope² / (curvature + DAMPING) over both sides, as a fraction, since dividing is slow."""
     rest = whole - part
     if min(part.imag, rest.imag) < LEAST_CURVATURE:
-        return 0.0
-    return part.real**2 / (part.imag + DAMPING) + rest.real**2 / (rest.imag + DAMPING)
+        return 0.0, 1.0
+    ours, theirs = part.imag + DAMPING, rest.imag + DAMPING
+    return part.real**2 * theirs + rest.real**2 * ours, ours * theirs
 
 
 @kernel
