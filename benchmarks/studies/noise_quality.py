@@ -1,7 +1,8 @@
-"""The reconstruction attacks and the noise mechanism: errors, distortion and true leakage."""
+"""The reconstruction attacks and the noise mechanism: errors, distortion and true leakage.
 
-import argparse
-from pathlib import Path
+The filters meet additive noise of half a standard deviation. True leakage is what scikit-learn's
+models learn from 30,000 further people who are put through the same channel.
+"""
 
 import numpy as np
 import pandas as pd
@@ -32,29 +33,38 @@ def filters(name, frame):
     columns = original.shape[1]
     for shape, noise in (("independent", np.eye(columns) / 4), ("shaped", np.cov(original.T) / 4)):
         released = original + random.multivariate_normal(np.zeros(columns), noise, len(original))
-        found = reconstruct(original, released, noise)[0].attackers
-        errors = " ".join(f"{each.error.value:.2f}" for each in found)
-        print(f"{name}, {shape}: {errors}; lower bound {found[2].lower_bound:.2f}")
+        found = {
+            each.attacker: each for each in reconstruct(original, released, noise)[0].attackers
+        }
+        errors = {attacker: f"{each.error.value:.2f}" for attacker, each in found.items()}
+        bound = found["spectral filter, strategy 2"].lower_bound
+        yield {"File": name, "Noise": shape, **errors, "strategy 2's lower bound": f"{bound:.2f}"}
+
+
+def distortions(name, frame):
+    row = {"At reconstruction = 0.3": name}
     for shape in ("optimal", "independent"):
         options = {"reconstruction": 0.3, "shape": shape}
         result = protect(frame, mechanism="noise", noise=options, key=KEY)
-        print(f"{name}, reconstruction 0.3, {shape}: distortion {result.audit.cost.distortion:.3f}")
+        row[f"Distortion, {shape}"] = result.audit.cost.distortion
+    return row
 
 
-def strategy_2():
+def over_the_best_rank():
     random = np.random.default_rng(10)
     for sigma in (0.25, 0.5, 1, 1.5):
         excess = []
         for rank in np.tile(np.arange(1, 9), 5):
             original = standard(random.normal(size=(2000, rank)) @ random.normal(size=(rank, 40)))
             released = original + sigma * random.normal(size=original.shape)
-            found = spectral_attack([(original, released)], sigma**2 * np.eye(40))[1]
+            found = spectral_attack([(original, released)], sigma**2 * np.eye(40), (2, 3))
             mean = released.mean(axis=0)
             left, values, right = np.linalg.svd(released - mean, full_matrices=False)
             guesses = (mean + left[:, :k] * values[:k] @ right[:k] for k in range(12))
             best = min(np.linalg.norm(guess - original) for guess in guesses)
-            excess.append(found.error * np.linalg.norm(original) / best - 1)
-        print(f"strategy 2, noise {sigma}: at most {max(excess):.1%} over the best rank")
+            excess.append([each.error * np.linalg.norm(original) / best - 1 for each in found])
+        second, optimal = (f"{worst:.1%}" for worst in np.max(excess, axis=0))
+        yield {"Noise": sigma, "Worst over the best rank: strategy 2": second, "optimal": optimal}
 
 
 def population(kind, rows, seed):
@@ -108,25 +118,30 @@ def on_the_population(kind):
         centre = original.clip(low, high) @ gain[:-1] + gain[-1]
         outcomes.append(outcome(centre, output.covariance / np.outer(stretch, stretch)))
     share, distortion = np.mean(outcomes, axis=0)
-    print(f"{kind}: default leaks {share:.3f} at distortion {distortion:.3f}")
     for variance in 2.0 ** np.arange(-1, 8):
         other, cost = outcome(original, variance * np.eye(12))
         if other < share:
             break
         leakier = other, cost
-    print(f"{kind}: independent noise still leaks {leakier[0]:.3f} at distortion {leakier[1]:.2f}")
+    return {
+        f"At leakage = {LEAKAGE}": kind,
+        "Distortion, optimal": distortion,
+        "Leaking": f"{share:.3f}",
+        "Distortion, independent": leakier[1],
+        "Still leaking": f"{leakier[0]:.3f}",
+    }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("casc", type=Path, help="the folder of CASCrefmicrodata.csv and EIA.csv")
-    folder = parser.parse_args().casc
-    filters("Census", pd.read_csv(folder / "CASCrefmicrodata.csv"))
-    filters("EIA", pd.read_csv(folder / "EIA.csv").iloc[:, 5:])
-    strategy_2()
-    for kind in ("Gaussian", "skewed"):
-        on_the_population(kind)
-
-
-if __name__ == "__main__":
-    main()
+def study(bench):
+    if bench.wants("ranks"):
+        yield from over_the_best_rank()
+    if bench.wants("true leakage"):
+        yield from map(on_the_population, ("Gaussian", "skewed"))
+    if bench.wants("CASC files"):
+        frames = {
+            "Census": pd.read_csv(bench.need("casc/CASCrefmicrodata.csv")),
+            "EIA": pd.read_csv(bench.need("casc/EIA.csv")).iloc[:, 5:],
+        }
+        for name, frame in frames.items():
+            yield from filters(name, frame)
+        yield from (distortions(name, frame) for name, frame in frames.items())

@@ -8,10 +8,10 @@ measured on draws, and leakage is I(S; output) for one person, computed from the
 import numpy as np
 import opendp.prelude as dp
 import pandas as pd
-from common import SECRET, options, read_adult
 from scipy import stats
 from scipy.optimize import brentq
 
+from benchmarks.common import SECRET, read_adult
 from hideflow import solve_joint, solve_prior_free
 from hideflow.information import mutual_information
 
@@ -53,8 +53,8 @@ def tuned(solved, p_x, bits, variance, most):
     return solved(most if excess(most) < 0 else brentq(excess, 1e-4, most, xtol=1e-5))
 
 
-def main():
-    adult = read_adult(options(__doc__).adult)
+def study(bench):
+    adult = read_adult(bench.need("adult/adult.csv"))
     counts = pd.crosstab([adult[name] for name in COLUMNS], adult[SECRET])
     symbols = counts.index.get_indexer(pd.MultiIndex.from_frame(adult[COLUMNS]))
     bits = 1 * (counts.index.get_level_values(0) == "Married-civ-spouse")
@@ -69,14 +69,19 @@ def main():
         found = solve_prior_free(1 - np.eye(2), distortion=distortion)
         return found.mapping.toarray()[bits, 1], f"{found.epsilon:.3g}"
 
-    def show(name, epsilon, errors, summed, leakage):
-        error = np.sqrt(summed * np.mean(np.square(errors)))
-        print(f"  {name:<30} ε {epsilon:<15} error {error:5.1f}   leakage {leakage:.6f} bits")
+    def row(name, epsilon, errors, summed, leakage, bias=0):
+        return {
+            "Mechanism": name,
+            "ε": epsilon,
+            "Error": f"{np.sqrt(summed * np.mean(np.square(errors))):.1f}",
+            "Bits leaked": f"{leakage:.6f}",
+            "Bias among high earners": f"{abs(bias):.0f}",
+        }
 
-    print(f"Unprotected, the answer of one person leaks {mutual_information(p_bs):.4f} bits.")
+    yield f"Unprotected, the answer of one person leaks {mutual_information(p_bs):.4f} bits."
     for epsilon in 1, 2, 4, 8:
         variance = 2 / epsilon**2
-        print(f"Error {np.sqrt(PEOPLE * variance):.1f}")
+        yield f"Tuned to an error of {np.sqrt(PEOPLE * variance):.1f}:"
         for kind, make, scale in (
             ("Laplace", laplace, 1 / epsilon),
             ("Gaussian", gaussian, variance**0.5),
@@ -85,7 +90,7 @@ def main():
             for place, summed in ("each row", PEOPLE), ("the count", 1):
                 made, noise, label = make(scale * (PEOPLE / summed) ** 0.5)
                 errors = made([0.0] * 10_000)
-                show(f"{kind} noise on {place}", label, errors, summed, through_noise(p_bs, noise))
+                yield row(f"{kind} on {place}", label, errors, summed, through_noise(p_bs, noise))
         silent = solve_joint(p_xs, wrong, leakage=0).distortion
         for name, solved, most in (
             ("OPT4 on each row", opt4, 0.49),
@@ -94,10 +99,6 @@ def main():
             ones, label = tuned(solved, p_x, bits, variance, most)
             drawn = 1 * (random.random(len(adult)) < ones[symbols])
             errors, chances = row_errors(p_x, bits, ones)
-            show(name, label, errors[symbols, drawn], PEOPLE, mutual_information(chances.T @ p_xs))
             bias = PEOPLE * np.average((errors * chances).sum(axis=1), weights=p_xs[:, 1])
-            print(f"  {'':<30} in a group of high earners, the count is off by {abs(bias):.0f}")
-
-
-if __name__ == "__main__":
-    main()
+            leakage = mutual_information(chances.T @ p_xs)
+            yield row(name, label, errors[symbols, drawn], PEOPLE, leakage, bias)
