@@ -209,6 +209,15 @@ def test_new_records_get_the_next_number(steward, first):
     steward.assert_nothing_told()
 
 
+def test_a_reduced_runs_leakage_is_what_its_audit_measured(tmp_path, worker):
+    steward = Steward(tmp_path, forking(worker))
+    code, result = steward.run(budget="leakage = 0.15", extra="wide.reduce = true")
+    record = json.loads(Path(result["report"]).with_suffix(".json").read_text())["result"]
+    strangers = [f for f in record["audit"]["findings"] if f["gated"] and not f["known"]]
+    assert (code, record["guarantee"]["basis"]) == (0, "measured")
+    assert result["leakage"] == max(f["released"]["share"]["value"] for f in strangers) > 0
+
+
 def test_validation_in_another_process_gives_the_same_answers(tmp_path):
     write_snapshot(pa.table({"s": ["a", "b"], "x": ["1", PLANTED]}), file := tmp_path / "t")
     roles = {"private": ["s"], "public": ["x"], "budget": {"leakage": 0.1}}

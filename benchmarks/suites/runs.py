@@ -8,6 +8,7 @@ boosted trees, in five folds. `run` starts in a new workspace, on a running Pref
 """
 
 import json
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from benchmarks.harness import Call, Comparison
 from benchmarks.releasing import KEY, run
 from benchmarks.server import running_server
 
-SIZES, WARM_UP_ROWS, REFERENCE_ROWS = (3_000, 30_000), 2_000, 10_000
+SIZES, WARM_UP_ROWS, REFERENCE_ROWS = (2_000, 20_000), 2_000, 10_000
 SECRET, FACTORS = "diagnosis", 3
 VALUES = {"smoker": 2, "insurer": 4, "band": 6, "visits": 5, "job": 9, "ward": 12, "town": 24}
 TABLES = {
@@ -80,9 +81,9 @@ def cases(rows):
     }
 
 
-def source(name, rows):
+def source(name, rows, seed=0):
     kind, settings = cases(rows)[name]
-    frame = patients(kind, rows, seed=0)
+    frame = patients(kind, rows, seed)
     return frame.drop(columns=[SECRET] * ("reference" in settings))
 
 
@@ -91,7 +92,7 @@ def survey():
 
 
 def library(timed, name, rows):
-    from hideflow import protect
+    from hideflow import BlockedError, protect
 
     def release(frame, reference):
         kind, settings = cases(len(frame))[name]
@@ -99,7 +100,8 @@ def library(timed, name, rows):
         return protect(frame, public=list(TABLES[kind]), **settings)
 
     reference = survey() if name == "reference sample" else None
-    release(source(name, WARM_UP_ROWS), reference)
+    with suppress(BlockedError):
+        release(source(name, WARM_UP_ROWS, seed=2), reference)
     result = timed(release, source(name, rows), reference)
     return {"cells changed": result.audit.cost.cells_changed}
 
