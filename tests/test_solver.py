@@ -8,6 +8,7 @@ from scipy.optimize import linprog
 from hideflow import InputError, hamming, solve_joint
 from hideflow.solve import scan
 from hideflow.solve.anneal import anneal
+from hideflow.solve.interior import follow_path
 from hideflow.solve.joint import MAX_DUAL_SYMBOLS, solve
 from hideflow.solve.problem import Distance, Problem
 from hideflow.solve.rate import is_rate_problem
@@ -65,6 +66,24 @@ def test_opt2_agrees_with_the_dual_and_with_cvxpy(seed):
         assert ours.distortion == pytest.approx(other.distortion, rel=0.006)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_the_interior_point_method_agrees_with_the_dual_and_with_cvxpy(seed):
+    problem = random_problem(seed, values=2 + seed)
+    goal = Goal(share=0.3 * problem.unprotected_share) if seed % 2 else Goal(distortion=0.04)
+    ours = follow_path(problem, goal)
+    assert -1e-12 <= ours.gap <= goal.tolerance * problem.entropies[0]
+    assert np.allclose(ours.mapping.sum(axis=1), 1) and ours.mapping.min() >= 0
+    for other in solve(problem, goal, "cvxpy"), anneal(problem, goal):
+        assert ours.leakage == pytest.approx(other.leakage, abs=0.002)
+        assert ours.distortion == pytest.approx(other.distortion, rel=0.006)
+
+
+def test_distortion_that_buys_no_more_privacy_is_not_spent():
+    p_xs, distance = [[4, 1], [1, 4], [2, 2]], 1 - np.eye(3)
+    needed = solve_joint(p_xs, distance, leakage=0).distortion
+    assert solve_joint(p_xs, distance, distortion=0.9).distortion == pytest.approx(needed, rel=0.01)
+
+
 def test_a_leakage_budget_inverts_the_rate_distortion_function():
     solution = solve_joint(np.eye(2), FLIP, leakage=1 - binary_entropy(0.2))
     assert solution.distortion_bound - 1e-3 < 0.2 <= solution.distortion < 0.201
@@ -75,7 +94,7 @@ def test_the_dual_agrees_with_cvxpy(seed):
     problem = random_problem(seed, 1 + seed % 3, blocks=1 + seed // 12, histograms=seed % 4 < 2)
     share = problem.least_share + 0.3 * (problem.unprotected_share - problem.least_share)
     goal = Goal(share=share) if seed % 2 else Goal(distortion=0.04)
-    ours, oracle = solve(problem, goal), solve(problem, goal, "cvxpy")
+    ours, oracle = anneal(problem, goal), solve(problem, goal, "cvxpy")
     shares = [(s.leakages / problem.entropies).max() for s in (ours, oracle)]
     assert -1e-12 <= ours.gap <= goal.tolerance * problem.entropies.max()
     assert -1e-6 <= oracle.gap <= 0.005  # its multipliers can be rougher than its mapping
@@ -136,6 +155,7 @@ def test_the_certificate_holds_when_edges_are_rationed(monkeypatch):
     joint, distance = random.dirichlet(np.ones(160)).reshape(80, 2), 1 - np.eye(80)
     exact = solve_joint(joint, distance, distortion=0.1, solver="cvxpy")
     monkeypatch.setattr(scan, "MAX_EDGES", 80 * 30)
+    monkeypatch.setattr("hideflow.solve.interior.MAX_CELLS", 0)
     rationed = solve_joint(joint, distance, distortion=0.1)
     assert np.diff(rationed.mapping.indptr).max() <= 30
     assert 0 <= rationed.gap <= 0.002

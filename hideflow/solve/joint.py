@@ -9,6 +9,7 @@ from hideflow.errors import HideflowError, InputError
 from hideflow.solve.anneal import DISTORTION_TOLERANCE, anneal
 from hideflow.solve.certificate import certify
 from hideflow.solve.convex import interior_point
+from hideflow.solve.interior import follow_path, is_small
 from hideflow.solve.problem import Problem
 from hideflow.solve.rate import is_rate_problem, least_rate
 from hideflow.solve.solution import Goal, Solution
@@ -74,11 +75,19 @@ def solve(
         elif method == "cvxpy":
             found = interior_point(problem, goal)
         else:
-            found = (least_rate if is_rate_problem(problem) else anneal)(problem, goal)
+            found = _certified(problem, goal)
     share = float((found.leakages / problem.entropies).max())
     if not goal.is_met(problem, share - 1e-12, found.distortion):
         raise HideflowError("The solver's answer is over the budget. Try the other solver.")
     return found
+
+
+def _certified(problem: Problem, goal: Goal) -> Solution:
+    if is_rate_problem(problem):
+        return least_rate(problem, goal)
+    if is_small(problem) and (found := follow_path(problem, goal)):
+        return found
+    return anneal(problem, goal)
 
 
 def _check_caps(problem: Problem) -> None:

@@ -105,6 +105,13 @@ class Problem:
     def restricts_outputs(self) -> bool:
         return bool(self.caps) or self.quotas is not None
 
+    @property
+    def is_plain(self) -> bool:
+        """One secret, one block, and no constraint but the budget."""
+        more = self.histograms or self.restricts_outputs or self.known is not None
+        several = len(self.secrets) > 1 or self.scales is not None
+        return not (more or several or self.distance.input_blocks.any())
+
     @cached_property
     def entropies(self) -> Floats:
         """H(S) of each secret, in bits."""

@@ -30,10 +30,7 @@ class _Point(NamedTuple):
 
 
 def is_rate_problem(problem: Problem) -> bool:
-    plain = not (problem.histograms or problem.restricts_outputs or problem.known is not None)
-    if not plain or len(problem.secrets) > 1 or problem.distance.input_blocks.any():
-        return False
-    return bool(np.count_nonzero(problem.secrets[0], axis=0).max() == 1)
+    return problem.is_plain and bool(np.count_nonzero(problem.secrets[0], axis=0).max() == 1)
 
 
 def least_rate(problem: Problem, goal: Goal) -> Solution:
