@@ -119,6 +119,20 @@ def test_new_rows_are_merged_only_with_each_other():
     assert towns.str.contains("{").any() and not towns.str.contains("[vx]").any()
 
 
+def test_a_table_past_the_limit_is_refused_unestimated_unless_few_rows_are_new(monkeypatch):
+    frame, _ = people(1500)
+    first = drawn(job_for(frame[:1400], funnel={"share": 0.8}))[1]
+    new = np.arange(1500) >= 1400
+    past = Past(new, new, new + 1, 1, first.take(pa.array(np.arange(1500), mask=new)))
+    later = job_for(frame, past, funnel={"share": 0.8})
+    expected = drawn(later)[1]
+    monkeypatch.setattr("hideflow.funnel.search.MAX_WORK", 3 * 100**2)
+    assert drawn(later)[1] == expected
+    monkeypatch.delattr("hideflow.mechanisms.funnel.estimated")
+    with pytest.raises(InputError, match="takes about 100 distinct rows"):
+        drawn(job_for(frame, funnel={"share": 0.8}))
+
+
 def test_the_audit_refuses_another_file_and_fails_one_that_keeps_too_little():
     frame, _ = people(600)
     job = job_for(frame, funnel={"share": 0.7})

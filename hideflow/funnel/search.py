@@ -24,8 +24,12 @@ MORE_PRICES = (2.0, 0.0, 0.5, 0.0, 4.0, 1.0, 0.0)
 BISECTIONS = 5
 
 
+def fits(blocks: Ints, values: int) -> bool:
+    return bool((np.bincount(blocks).astype(float) ** 2).sum() * (values + 1) <= MAX_WORK)
+
+
 def check_work(blocks: Ints, values: int) -> None:
-    if (np.bincount(blocks).astype(float) ** 2).sum() * (values + 1) > MAX_WORK:
+    if not fits(blocks, values):
         raise InputError(
             f"With {values} private values the funnel takes about "
             f"{round((MAX_WORK / (values + 1)) ** 0.5, -2):,.0f} distinct rows, and there are "

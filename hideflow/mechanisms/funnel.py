@@ -9,12 +9,15 @@ from hideflow.attacks.audit import attack
 from hideflow.attacks.evidence import merged
 from hideflow.attacks.results import Audit
 from hideflow.errors import BlockedError, InputError
-from hideflow.estimate.conditional import Estimate, estimate
+from hideflow.estimate.conditional import Estimate
+from hideflow.estimate.conditional import estimate as estimated
+from hideflow.funnel.search import check_work, fits
 from hideflow.guarantee import Check, Claim, Exhibit, Guarantee
 from hideflow.information import entropy
 from hideflow.mechanisms.grouping import Grouper
 from hideflow.mechanisms.implications import implications
 from hideflow.mechanisms.interface import Drawn, Mechanism, Plan
+from hideflow.mechanisms.margin import value_count
 from hideflow.policy.budget import Aim
 from hideflow.policy.protection import Protection
 from hideflow.sources.values import as_text
@@ -43,11 +46,16 @@ class PrivacyFunnel(Mechanism):
 
     def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
         check_estimable(table := encode(cells, protection))
-        return vars(estimate(table))
+        # Past the limit, only a release with few new rows goes on, so `solve` must look first.
+        return (
+            vars(estimated(table)) if fits(table.distance.input_blocks, value_count(table)) else {}
+        )
 
     def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:
         table, drawn, options = job.table, job.past.drawn, job.protection.funnel
-        grouper = Grouper(table, Estimate(**estimate), drawn if drawn.any() else ~drawn)
+        check_work(table.distance.input_blocks[np.unique(table.symbols[drawn])], value_count(table))
+        found = Estimate(**estimate) if estimate else estimated(table)
+        grouper = Grouper(table, found, drawn if drawn.any() else ~drawn)
         margin, problem = grouper.margin, grouper.margin.problem
         if not problem.entropies.all():
             raise InputError("A private column has nothing to hide in the rows to release.")

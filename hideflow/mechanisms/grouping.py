@@ -7,7 +7,7 @@ import numpy as np
 from hideflow.arrays import Flags, Ints, SparseMatrix
 from hideflow.errors import InputError
 from hideflow.estimate.conditional import Estimate
-from hideflow.funnel.search import ROUNDING, Funnel, check_work
+from hideflow.funnel.search import ROUNDING, Funnel
 from hideflow.mechanisms.margin import Margin, by_secret, rounded_up
 from hideflow.policy.funnel import FunnelOptions
 from hideflow.solve.problem import Problem, deterministic
@@ -33,7 +33,6 @@ class Grouper:
         weights = 1 / problem.entropies / (1 / problem.entropies).sum()
         chances = np.hstack([w * s for w, s in zip(weights, problem.secrets, strict=True)])
         blocks = self.table.distance.input_blocks[self.symbols]
-        check_work(blocks, chances.shape[1])
         return Funnel((problem.p_x[:, None] * chances)[self.symbols], blocks, self.as_shown)
 
     def choose(self, options: FunnelOptions, leakage: float | None) -> Ints:

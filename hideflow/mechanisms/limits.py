@@ -9,7 +9,7 @@ from hideflow.arrays import Floats, SparseMatrix
 from hideflow.errors import InputError
 from hideflow.estimate.conditional import Estimate
 from hideflow.guarantee import Claim
-from hideflow.mechanisms.margin import MARGIN_FACTOR, rounded_up
+from hideflow.mechanisms.margin import MARGIN_FACTOR, rounded_up, value_count
 from hideflow.policy.protection import Protection
 from hideflow.solve.choice import descends
 from hideflow.solve.hubs import choose_quotas
@@ -24,7 +24,7 @@ QUOTA_SPARE = 0.3  # standard deviations of a group's size, so that few need mov
 
 def check_solvable(table: Encoded, protection: Protection) -> None:
     """Refuse limits that a table is too large for, before any slow work on them."""
-    options, values = protection.mapping, sum(s.merge.shape[1] for s in table.all_secrets)
+    options, values = protection.mapping, value_count(table)
     limited = bool(options.caps or options.known) or protection.isolation.group > 1
     descends(options.solver, len(table.tuples), values, limited=limited)
 

@@ -113,6 +113,11 @@ def by_secret(table: Encoded, scenarios: list[Floats]) -> tuple[Floats, ...]:
     )
 
 
+def value_count(table: Encoded) -> int:
+    """The columns that `by_secret` gives for one scenario, in all."""
+    return sum(int(secret.of_label.max()) + 1 for secret in table.all_secrets)
+
+
 def rounded_up(figure: float) -> str:
     """To two digits, so that a user can paste it."""
     step = 10 ** (np.floor(np.log10(max(figure, 1e-9))) - 1)
