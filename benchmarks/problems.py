@@ -66,7 +66,7 @@ def stored(bench, p_xs, distance=()):
     return file
 
 
-def programs(name, file, distortion, gap, seconds, solvers=("CLARABEL", "SCS")):
+def programs(name, file, distortion, gap, seconds, solvers):
     function = "benchmarks.peers.programs:solve"
     return {
         f"CVXPY, {solver}": Call(function, name, file, distortion, solver, gap, seconds=seconds)

@@ -158,15 +158,18 @@ def zero_leakage(
     p_x = joint.sum(axis=1)
     # The last value of S follows from the others. Scaling keeps the coefficients near 1.
     dependence = (joint - np.outer(p_x, joint.sum(axis=0))).T[:-1] * inputs
-    each_output = sparse.eye_array(outputs)
-    rows = [sparse.kron(sparse.eye_array(inputs), np.ones((1, outputs)))]
-    rows += [sparse.kron(row[None], each_output) for row in dependence]
     totals = [np.ones(inputs), np.zeros(len(dependence) * outputs)]
     if histograms:
-        rows.append(sparse.kron(p_x[None] * inputs, each_output))
+        dependence = np.vstack([dependence, p_x * inputs])
         totals.append(p_x * inputs)
+    # Each variable has a 1 in its input's row, and then an entry in each of its output's rows.
+    x, y = np.divmod(np.arange(costs.size), outputs)
+    places = np.column_stack([x, inputs + y[:, None] + outputs * np.arange(len(dependence))])
+    entries = np.column_stack([np.ones(costs.size), dependence.T[x]])
+    starts = np.arange(0, entries.size + 1, entries.shape[1])
+    rows = sparse.csc_array((entries.ravel(), places.ravel(), starts))
     weighted = p_x[:, None] * costs
-    flat = _least(weighted.ravel() * inputs, sparse.vstack(rows), np.concatenate(totals), lowest=0)
+    flat = _least(weighted.ravel() * inputs, rows, np.concatenate(totals), lowest=0)
     mapping = flat.reshape(costs.shape)
     information = entropy(p_x @ mapping) - float(p_x @ entr(mapping).sum(axis=1)) / NATS_PER_BIT
     return PerfectRelease(mapping, max(information, 0.0), float((weighted * mapping).sum()))

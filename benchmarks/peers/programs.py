@@ -37,7 +37,7 @@ def joint(p_xs, distance, distortion, solver, gap):
     ]
     nats = cp.sum(cp.rel_entr(p_sy, p_xs.sum(axis=0)[:, None] @ p_y))
     scale = size * np.log(2)
-    return optimum(nats, constraints, solver, gap * scale if solver == "CLARABEL" else gap) / scale
+    return optimum(nats, constraints, solver, gap * scale) / scale
 
 
 def marginal(p_xs, distance, distortion, solver, gap):

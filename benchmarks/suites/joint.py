@@ -1,9 +1,11 @@
 """OPT1 on generated tuples under the Hamming distance, after a warm-up.
 
-CVXPY's solvers may stop at the gap at which hideflow does, and their time includes building the
-program. In OPT2 the secret is X itself, which is the problem that dit solves. AIF360 does less: it
-makes one column independent of the secret, where hideflow does so for the whole tuple. The dual's
-certificate needs every pair of tuples, so its time is quadratic, and large tables take the descent.
+Clarabel may stop at the gap at which hideflow does, and its time includes building the program. SCS
+is slower, and often fails at that gap.
+
+In OPT2 the secret is X itself, which is the problem that dit solves. AIF360 does less: it makes one
+column independent of the secret, where hideflow does so for the whole tuple. A certificate needs
+every pair of tuples, so its time is quadratic, and large tables take the descent.
 """
 
 import numpy as np
@@ -55,7 +57,7 @@ def comparisons(bench):
         for size in sizes:
             codes, p_xs = problems.tuples(size, values, COLUMNS[size])
             file = problems.stored(bench, p_xs, (codes[:, None] != codes).mean(axis=2))
-            peers = problems.programs("joint", file, DISTORTION, GAP, seconds=8)
+            peers = problems.programs("joint", file, DISTORTION, GAP, 8, ["CLARABEL"])
             ours = Call(matrices, file, DISTORTION)
             yield Comparison(f"`solve_joint`, {values} private values", size, "tuples", ours, peers)
 

@@ -12,10 +12,13 @@ MAX_DENSE = 200
 
 def squared_correlation(joint: Floats) -> float:
     """ρ² of probabilities or counts joint[x, y]."""
-    joint = joint[np.ix_(joint.sum(axis=1) > 0, joint.sum(axis=0) > 0)] / joint.sum()
-    root_x, root_y = np.sqrt(joint.sum(axis=1))[:, None], np.sqrt(joint.sum(axis=0))
-    centred = joint / root_x / root_y - root_x * root_y
-    gram = centred @ centred.T if len(root_x) <= len(root_y) else centred.T @ centred
+    tall = joint if len(joint) >= joint.shape[1] else joint.T
+    # A symbol that never occurs leaves a row or column of zeros.
+    rows, columns = (np.maximum(tall.sum(axis=axis), 1e-300) for axis in (1, 0))
+    centred = tall / rows[:, None]
+    centred -= columns / columns.sum()
+    centred *= np.sqrt(rows)[:, None]
+    gram = centred.T @ centred / np.outer(np.sqrt(columns), np.sqrt(columns))
     return float(np.clip(np.linalg.eigvalsh(gram)[-1], 0, 1))
 
 
