@@ -142,7 +142,7 @@ CALLS = [
     Case("Distinct rows, for CVXPY", "100,000", "protect",
          protect(100_000, 100_000, change=leaky, solver="cvxpy"), "at most 300"),
     Case("The funnel's work", "36,515 distinct rows", "protect",
-         protect(36_515, 36_515, mechanism="funnel"), "about 36,500"),
+         protect(36_515, 36_515, mechanism="funnel"), "about 36,500", True),
     Case("The funnel's work", "500,000 distinct rows", "protect",
          protect(500_000, 500_000, mechanism="funnel"), "about 36,500"),
     Case("The funnel's work", "10⁶ symbols", "solve_funnel",
