@@ -47,9 +47,8 @@ class PrivacyFunnel(Mechanism):
     def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
         check_estimable(table := encode(cells, protection))
         # Past the limit, only a release with few new rows goes on, so `solve` must look first.
-        return (
-            vars(estimated(table)) if fits(table.distance.input_blocks, value_count(table)) else {}
-        )
+        within = fits(table.distance.input_blocks, value_count(table))
+        return vars(estimated(table)) if within else {}
 
     def solve(self, job: Job, estimate: Arrays, aim: Aim) -> Plan:
         table, drawn, options = job.table, job.past.drawn, job.protection.funnel
