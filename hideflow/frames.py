@@ -74,8 +74,8 @@ def protect(
     values, are binned unless `columns` gives a type; categorical columns and private whole numbers
     never are. A `reference` sample holds the private columns, where the frame does not.
 
-    Each call draws afresh unless it has the same `key` (32 secret bytes), data, arguments and
-    version. Never share two draws of the same records: together they tell far more than either.
+    Each call draws afresh unless it has the same `key` (32 secret bytes), rows in the same order,
+    arguments and version. Never share two draws of the same records: together they tell far more.
 
     Raises InputError for bad input or an impossible budget, and BlockedError when no attempt
     passes the audit.
