@@ -24,6 +24,7 @@ from hideflow.wide.additive import Features
 from hideflow.wide.critic import draw_chosen, train_critic
 from hideflow.wide.crossed import _quick_scores, telling_pairs
 from hideflow.wide.grouped import Groups
+from hideflow.wide.steering import Moves
 
 KEY = bytes(range(32))
 ROWS = 3000
@@ -134,6 +135,12 @@ def drawn(table, plan, seed=0):
 
 def with_secret(frame, chances):
     return frame.assign(p=chances, s=(np.random.default_rng(8).random(ROWS) < chances) * 1)
+
+
+def test_the_highest_lot_picks_the_last_symbol():
+    stays, zeros = np.random.default_rng(0).random(100, np.float32) / 9, np.zeros(100, int)
+    moves = Moves(stays, *np.ones((3, 1, 4)))
+    assert (moves.draw(zeros, zeros, zeros, np.full(100, 1 - 2.0**-53)) == 3).all()
 
 
 def test_a_changed_column_stays_as_related_to_a_kept_one():

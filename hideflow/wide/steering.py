@@ -40,7 +40,8 @@ class Moves:
         outputs, moved = symbols.astype(np.int64), np.flatnonzero(uniforms > self.stays)
         alike = kinds[moved] * len(self.offers) + strata[moved]
         moved = moved[np.argsort(alike.astype(np.uint16), kind="stable")]
-        levels = (uniforms[moved] - self.stays[moved]) / (1.0 - self.stays[moved])
+        stays = self.stays[moved].astype(float)  # or rounding could take a level past 1
+        levels = (uniforms[moved] - stays) / (1 - stays)
         places = np.column_stack([kinds[moved], strata[moved], outputs[moved] % len(self.ease)])
         outputs[moved] = _pick(places, levels, self.appeal, self.offers, self.ease)
         return outputs
