@@ -22,6 +22,7 @@ Rule = Literal["most", "least", "rate"]  # the leakage that a merge removes, or 
 MOST, LEAST, RATE = range(3)
 NO_PARTNER = -1e30  # the kernels are compiled for finite numbers
 BATCH = 256
+LEAST_COST = 1.38  # a merge costs at least 2 ln 2 nats for each unit of the lighter group's mass
 RATE_SLACK = 0.02  # the rate is only a heuristic, so nearly the best will do
 
 
@@ -128,11 +129,12 @@ def _scan(
     cells, terms, block, live = groups
     values, others = cells.shape[1], np.empty(BATCH, np.int64)
     best, partner, place = NO_PARTNER, 0, 0
+    heaviest = room / LEAST_COST if terms[a, 0] * LEAST_COST > room else 2.0
     while live[place] < a:
         count = 0
         while live[place] < a and count < BATCH:
             others[count] = live[place]
-            count += block[live[place]] == block[a]
+            count += (block[live[place]] == block[a]) & (terms[live[place], 0] <= heaviest)
             place += 1
         for s in range(values):
             for k in range(count):

@@ -1,5 +1,7 @@
 """The privacy funnel: rows are merged into groups, and each cell shows its group's values."""
 
+from itertools import pairwise
+
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
@@ -84,8 +86,8 @@ class PrivacyFunnel(Mechanism):
         cells = {}
         for column, codes in zip(table.public, table.distance.inputs.T, strict=True):
             group, code = np.divmod(np.unique(groups * column.size + codes), column.size)
-            sets = np.split(code, np.flatnonzero(np.diff(group)) + 1)
-            spelled = spell_sets(column, [tuple(members.tolist()) for members in sets])
+            members, ends = code.tolist(), np.cumsum(np.bincount(group)).tolist()
+            spelled = spell_sets(column, [tuple(members[a:b]) for a, b in pairwise([0, *ends])])
             cells[column.name] = spelled.take(groups[table.symbols])
         return Drawn(pa.table(cells), table.symbols, first_of[table.symbols])
 
