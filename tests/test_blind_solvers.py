@@ -189,6 +189,13 @@ def test_opt3_at_the_ends():
     assert np.allclose(matrix[1], p_x @ matrix)
 
 
+def test_opt3_uses_ties_where_no_distortion_is_allowed():
+    p_x, distance = np.array([0.3, 0.4, 0.3]), np.array([[0, 1], [0, 0], [1, 0]])
+    found = solve_marginal(p_x, distance, distortion=0)
+    assert found.distortion == 0
+    assert found.leakage == pytest.approx(semidefinite(p_x, distance, 0), abs=1e-3)
+
+
 def test_opt4_is_randomized_response_for_hamming():
     found = solve_prior_free(1 - np.eye(4), distortion=0.3)
     assert np.allclose(found.mapping.toarray(), 0.1 + 0.6 * np.eye(4))

@@ -22,7 +22,11 @@ def cost(adult, leakage, name, settings):
     result = protect(adult, private=[SECRET], leakage=leakage, key=bytes(32), **settings)
     audit, claims = result.audit, result.guarantee.claims
     gains = [f.released.share.value for f in audit.findings if f.gated and f.known]
-    notes = [f"A gain of {max(gains):.3f} was measured."] if "known" in settings.get("mapping", {}) else []
+    notes = (
+        [f"A gain of {max(gains):.3f} was measured."]
+        if "known" in settings.get("mapping", {})
+        else []
+    )
     notes += [claim.text for claim in claims if claim.name == "leakage_beyond_known"]
     notes += [check.reason for check in audit.checks if check.name == "cap"]
     return {

@@ -28,6 +28,7 @@ REVIVAL = 1e-3  # a chance that each row spreads over all outputs, so that none 
 LIGHTEST = 5e-3  # of an even share: the least mass by which an output's feature is scaled
 FAINTEST = 1e-3  # of the mean feature; one that starts at 0 would stay there
 FOLLOWING = 0.7  # of Newton's step for t, under a limit on distortion
+LEAST_AIM = 1e-5  # with no distortion to spare, t could never fall
 CLIPS = 3
 
 
@@ -52,7 +53,8 @@ def feature_steps(
         if late > 0 or distortion - floor.least_distortion(leakage) < allowed:
             yield _clipped(p_x, mapping, leakage), floor
         if goal.distortion is not None:
-            wanted = leakage + FOLLOWING * (distortion - goal.distortion) / (floor.slope + 1e-30)
+            over = distortion - max(goal.distortion, LEAST_AIM)
+            wanted = leakage + FOLLOWING * over / (floor.slope + 1e-30)
             leakage = min(max(wanted, leakage / 4), (1 + leakage) / 2)
         temperature *= COOLING if unsettled < SETTLED else 1 / COOLING
         temperature = min(max(temperature, COLDEST), 1)

@@ -89,7 +89,9 @@ class _Scaled:
             other = self.p_x @ matrix
         else:
             value, limit = self.p_x @ (matrix * self.costs).sum(axis=1), self.goal.distortion
-            other = self.nearest
+            # Where several outputs are nearest, they keep their proportions.
+            other = matrix * (self.costs == 0) + NEGLIGIBLE * self.nearest
+            other /= other.sum(axis=1, keepdims=True)
         share = 1.0 if value <= limit else limit / value * (1 - 1e-12)
         return self._measured(share * matrix + (1 - share) * other)
 

@@ -25,7 +25,7 @@ INSIDE = 1e-4  # the part of a leakage budget by which to aim within it
 
 def is_small(problem: Problem) -> bool:
     secret = problem.secrets[0]
-    all_occur = problem.p_x.all() and secret.any(axis=0).all()
+    all_occur = bool(problem.p_x.all() and secret.any(axis=0).all())
     return (
         problem.is_plain and all_occur and secret.size * len(problem.distance.outputs) <= MAX_CELLS
     )
@@ -69,7 +69,7 @@ def _path(problem: Problem, goal: Goal) -> Iterator[tuple[Floats, float, float, 
         u = logs - np.logaddexp.reduce(logs, axis=1, keepdims=True) - np.log(prior)
         least = (costs + beta * u @ chances.T).min(axis=0)
         proof = Certificate(problem, np.array([beta]), p_x @ least)
-        yield flows, np.vdot(flows, told) / whole, np.vdot(flows, costs), proof
+        yield flows, np.vdot(flows, told) / whole, float(np.vdot(flows, costs)), proof
 
         lowered, limited = (costs, told) if goal.distortion is None else (told, costs)
         barrier = centring * (np.vdot(flows, reduced) + slack * price) / (flows.size + 1)

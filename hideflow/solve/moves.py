@@ -26,7 +26,7 @@ AHEAD = 3  # inputs, whose outputs are fetched from memory while this one moves
 ROOT_HALF_BITS = 0x3F3504F3  # of the single-precision square root of a half
 # An output's row in the pools: these two, log P(s|y), and then P(y, s). One row is one fetch.
 MASS, OFFSET, LOGS = range(3)
-ZERO, ONE, TWO = np.float32([0, 1, 2])
+ZERO, ONE, TWO = np.float32(0), np.float32(1), np.float32(2)
 
 
 class Slots(NamedTuple):
@@ -59,9 +59,9 @@ def _log(value: np.float32) -> np.float32:
 
 
 @kernel
-def _fading(chi_square: float, contrast: float, mass: float) -> float:
+def _fading(chi_square: np.float32, contrast: float, mass: float) -> float:
     """The r for which contrast / (1 + r t)² has the true slope, as a mass t of the input joins."""
-    return min(max(chi_square / (2 * contrast + 1e-12), 0.5), 4.0) / mass
+    return min(max(float(chi_square) / (2 * contrast + 1e-12), 0.5), 4.0) / mass
 
 
 @kernel

@@ -44,7 +44,7 @@ def least_rate(problem: Problem, goal: Goal) -> Solution:
 
     def part_of_near(near: _Point, far: _Point) -> float:
         if goal.distortion is None:
-            return (most_nats - far.nats) / (near.nats - far.nats)
+            return float(most_nats - far.nats) / (near.nats - far.nats)
         return (far.distortion - goal.distortion) / (far.distortion - near.distortion)
 
     near = point(problem.nearest.toarray())

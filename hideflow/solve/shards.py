@@ -53,7 +53,7 @@ def propose(shard: Shard) -> tuple[Codes, Singles]:
     """
     size, values = shard.weighted.shape
     dealt = np.argsort(np.arange(size) % PROPOSALS, kind="stable").astype(np.int32)
-    codes, pools = (np.ascontiguousarray(rows[dealt].T) for rows in (shard.codes, shard.pools))
+    codes, pools = shard.codes[dealt].T.copy(), shard.pools[dealt].T.copy()
     outputs, distances = np.empty((size, PROPOSALS), np.int32), np.empty((size, PROPOSALS), "f4")
     terms = (TRIAL_MASS * shard.masses, shard.own, pools[MASS], pools[OFFSET])
     for first in range(0, size, CHUNK_ROWS):
@@ -104,5 +104,5 @@ def _cheapest(
             least = np.int32(NOWHERE)
             for k in range(hand):
                 least = min(least, hands[c, k])
-            y = least & PLACE_BITS
-            outputs[x, c], distances[x, c] = (x, 0) if least == NOWHERE else (dealt[y], apart[y])
+            at = least & PLACE_BITS
+            outputs[x, c], distances[x, c] = (x, 0) if least == NOWHERE else (dealt[at], apart[at])
