@@ -43,7 +43,9 @@ def test_a_copy_and_light_noise_fail(noise):
 
 def test_rows_sorted_by_the_secret_fail():
     random = np.random.default_rng(0)
-    original = with_secret(numbers(), random.random(ROWS) < 0.5).assign(id=random.permutation(ROWS))
+    original = with_secret(numbers(1), random.random(ROWS) < 0.5).assign(
+        id=random.permutation(ROWS)
+    )
     assert verdict(original, original.drop(columns="s"), id="id") == "pass"
     assert verdict(original, original.sort_values("s").drop(columns="s"), id="id") == "fail"
 
@@ -55,7 +57,7 @@ def test_one_column_or_an_xor_among_many_fails(secret):
 
 
 def test_a_secret_in_a_small_difference_of_large_columns_fails():
-    table = numbers()
+    table = numbers(rows=600)
     released = pd.DataFrame({"a": 100 * table.x0, "b": 100 * table.x0 + table.x1})
     assert verdict(with_secret(released, table.x1 > 0), released) == "fail"
 
@@ -68,20 +70,22 @@ def test_pure_noise_passes_a_budget_of_zero():
 
 
 def test_a_shuffled_copy_does_not_pass():
-    table = numbers()
+    table = numbers(rows=600)
     assert verdict(with_secret(table, table.x0 > 0), table[::-1]) == "inconclusive"
 
 
 def test_leaving_rows_out_by_their_secret_is_a_leak():
     random = np.random.default_rng(0)
-    original = with_secret(numbers(), random.random(ROWS) < 0.5).assign(id=random.permutation(ROWS))
+    original = with_secret(numbers(1), random.random(ROWS) < 0.5).assign(
+        id=random.permutation(ROWS)
+    )
     fair, unfair = random.random(ROWS) < 0.6, (original.s == "yes") | (random.random(ROWS) < 0.2)
     assert verdict(original, original[fair].drop(columns="s"), id="id") == "pass"
     assert verdict(original, original[unfair].drop(columns="s"), id="id") == "fail"
 
 
 def test_renamed_and_private_columns_are_attacked():
-    original = with_secret(numbers(), numbers(seed=1).x0 > 0)
+    original = with_secret(numbers(2, rows=600), numbers(seed=1, rows=600).x0 > 0)
     assert verdict(original, original) == "fail"
     assert verdict(original, original.rename(columns={"s": "flag"})) == "fail"
     assert verdict(original, original, ignore="s") == "pass"

@@ -5,8 +5,16 @@ import pytest
 
 from hideflow.attacks.probes.reconstruction import reconstruct
 from hideflow.attacks.results import Reconstruction
+from hideflow.compiled import one_blas_thread
 from hideflow.numeric.moments import Moments
 from hideflow.numeric.spectral import Spectrum, spectral_attack
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """Beside other tests, BLAS's threads spend far longer waiting than working."""
+    with one_blas_thread():
+        yield
 
 
 def standard(values):

@@ -62,8 +62,8 @@ def planted_tables():
 
 def strengths(name, public, secret, truth):
     audit = audit_release(public.assign(secret=secret), public, private="secret").audit
-    ours = {found.attacker: found.released.share.value for found in audit.strangers("secret")}
-    shares = {"The audit": max(ours.values()), "Its trees alone": ours["boosted trees"]}
+    ours = [found.released.share.value for found in audit.strangers("secret")]
+    shares = {"The audit": max(ours)}
     for library, fit in {"XGBoost": by_xgboost, "scikit-learn": by_scikit_learn}.items():
         shares[library] = max(cross_fitted(fit, public, secret, depth) for depth in DEPTHS)
     shown = {key: f"{max(value, 0):.3f}" for key, value in shares.items()}

@@ -18,7 +18,8 @@ from hideflow.census import census
 
 SIZES, WARM_UP_ROWS = (2_000, 20_000), 500
 SECRET, SWAPPED, KEY = "income", 0.2, bytes(32)
-PATIENCE = 15  # seconds; anonymeter compares every pair of rows
+# Seconds. anonymeter compares every pair of rows, so it is stopped.
+PATIENCE = {"infer": 5, "link": 10, "audit": 10, "audit_from_cold": 20}
 
 
 def tables(rows):
@@ -155,7 +156,9 @@ def comparisons(bench):
 
     def anonymeter(function, *files):
         name = f"benchmarks.peers.risks:{function}"
-        return {"anonymeter": Call(name, *files, SECRET, needs="anonymeter", seconds=PATIENCE)}
+        return {
+            "anonymeter": Call(name, *files, SECRET, needs="anonymeter", seconds=PATIENCE[function])
+        }
 
     for rows in SIZES:
         before, after = tables(rows)

@@ -14,6 +14,7 @@ from hideflow.attacks.evidence import written
 from hideflow.attacks.evidence.inspection import locate, measure_cost
 from hideflow.attacks.evidence.sight import Marks
 from hideflow.attacks.results import Audit
+from hideflow.compiled import one_blas_thread
 from hideflow.errors import InputError
 from hideflow.foreign.matching import match, seems_shuffled
 from hideflow.foreign.numbers import recover
@@ -87,7 +88,8 @@ def audit_table(
         for name in shown.column_names
         if name not in {*aligned.column_names} - {*original.column_names}
     ]
-    return _attack(Job.first(cells, protection, KEY), shown, marks, own, notes)
+    with one_blas_thread():
+        return _attack(Job.first(cells, protection, KEY), shown, marks, own, notes)
 
 
 def _check_pseudonyms(name: str, cells: pa.ChunkedArray, roles: Roles) -> None:

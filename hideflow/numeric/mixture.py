@@ -19,10 +19,21 @@ def memberships(points: Floats) -> Floats:
     seeds = points[np.random.default_rng(0).choice(len(points), count, replace=False)]
     shares = _normalized(seeds @ points.T - (seeds**2).sum(axis=1)[:, None] / 2)
     overall = _weighted(points, np.ones((1, len(points))))[2]
+    # Both steps are linear in each point's products of pairs, so each is one matrix product.
+    d, (first, second) = points.shape[1], np.triu_indices(points.shape[1])
+    terms = np.vstack([points.T, points.T[first] * points.T[second]])
+    squares = np.empty((count, d, d))
     for _ in range(STEPS):
-        sizes, means, covariances = _weighted(points, shares)
+        sizes = shares.sum(axis=1) + 1e-12
+        means, products = np.hsplit(shares @ terms.T / sizes[:, None], [d])
+        squares[:, first, second] = squares[:, second, first] = products
+        covariances = squares - means[:, :, None] * means[:, None] + LEAST_VARIANCE * np.eye(d)
         covariances += PRIOR_WEIGHT * overall / (sizes[:, None, None] + 1)
-        shares = _posterior(points, sizes, means, covariances)
+        precisions = np.linalg.inv(covariances)
+        pulls = np.einsum("kij,kj->ki", precisions, means)
+        bends = precisions[:, first, second] * np.where(first == second, -0.5, -1)
+        heights = np.log(sizes) - (np.linalg.slogdet(covariances)[1] + np.vecdot(pulls, means)) / 2
+        shares = _normalized(heights[:, None] + np.hstack([pulls, bends]) @ terms)
     return shares
 
 

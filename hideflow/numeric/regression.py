@@ -73,8 +73,9 @@ class Blend:
         return cls(knots, heights, weights, filled(truth).min(), filled(truth).max())
 
     def __call__(self, guesses: Floats, folds: Ints) -> Floats:
-        places = _places(guesses[0], self.knots) + folds * len(self.knots)
-        line = np.interp(places, np.arange(self.heights.size), self.heights.ravel())
+        places, heights = _places(guesses[0], self.knots), self.heights.ravel()
+        below = places.astype(np.int64) + folds * len(self.knots)
+        line = heights[below] + (places - np.floor(places)) * np.diff(heights, append=0)[below]
         blended = line + np.einsum("gn,ng->n", guesses, self.weights[folds])
         return np.asarray(blended.clip(self.least, self.most))
 

@@ -50,12 +50,11 @@ def attack(
     """As `reconstruct`, for one of many releases of a table. Only `scored` rows count."""
     with one_blas_thread():
         filters = Filters(original, released, noise, clues)
-        errors, by_column, last = _score(filters, scored)
+        errors, by_column, guess = _score(filters, scored)
         best = min(errors, key=lambda name: errors[name].value)
-        filtered = np.empty(released.shape)
-        for rows in filters.blocks:
-            guesses = last if rows is filters.blocks[-1] else filters.guesses(rows)
-            filtered[rows] = original.units.natural(guesses[best])
+        if best != [*errors][-1]:
+            guess = np.vstack([filters.guesses(rows)[best] for rows in filters.blocks])
+        filtered = original.units.natural(guess)
         filtered[~np.isfinite(released)] = np.nan
         found = []
         for name, error in errors.items():
@@ -75,13 +74,15 @@ def attack(
 
 def _score(
     filters: Filters, scored: Flags | None
-) -> tuple[dict[str, Interval], dict[str, Floats], dict[str, Floats]]:
-    """Each filter's error, overall and by column, and its guess at the last block."""
+) -> tuple[dict[str, Interval], dict[str, Floats], Floats]:
+    """Each filter's error, overall and by column, and the guess of the last, which is usually best."""
     persons = filters.original.persons
     by_row: dict[str, Floats] = {}
     by_column: dict[str, Floats] = {}
+    last = np.empty((len(persons), len(filters.gappy)))
     for rows in filters.blocks:
         truth, guesses = filters.original.truth(rows), filters.guesses(rows)
+        last[rows] = [*guesses.values()][-1]
         if scored is not None:
             truth[~scored[rows]] = np.nan
         for name, guess in (guesses | {"mean": np.zeros(1)}).items():
@@ -94,7 +95,7 @@ def _score(
         name: np.divide(sums, totals, out=np.ones_like(sums), where=totals > 0)
         for name, sums in by_column.items()
     }
-    return errors, {name: np.sqrt(ratio) for name, ratio in ratios.items()}, guesses
+    return errors, {name: np.sqrt(ratio) for name, ratio in ratios.items()}, last
 
 
 def _interval(squares: Floats, sizes: Floats, persons: Ints) -> Interval:
