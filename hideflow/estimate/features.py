@@ -47,7 +47,7 @@ def features_by_code(column: Column, labels: Ints) -> SparseMatrix:
         np.where(placed & ordered, ORDERED_SCALE, 1), _scale_of_rare(column, labels)
     )
     places = np.arange(column.size + 1)
-    indicators = sparse.csr_array((scales, places[:-1], places))
+    indicators: SparseMatrix = sparse.csr_array((scales.astype(float), places[:-1], places))
     if not ordered:
         return indicators
     steps = step_features(column.positions, column.positions[column.codes], MAX_STEPS)

@@ -191,4 +191,4 @@ def plausible_errors(
         centre = random.normal(0, RIDGE**-0.5, (design.shape[1], chances.shape[1]))
         centre[0] = 0
         centre -= centre.mean(axis=1, keepdims=True)  # which moves no chance, and is slow to fit
-        yield design @ logistic(design, counts, np.log(chances), centre, axes=axes)
+        yield np.asarray(design @ logistic(design, counts, np.log(chances), centre, axes=axes))

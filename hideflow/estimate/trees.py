@@ -71,8 +71,8 @@ def boost(sample: Sample, base: Floats, depth: int, hurdle: float = 1e-6) -> Flo
 
 def _binned(design: SparseMatrix) -> Binned:
     design = _sparser(design)
-    places = sparse.csr_array((np.arange(design.nnz), design.indices, design.indptr), design.shape)
-    places = places.tocsc()
+    numbered = np.arange(design.nnz), design.indices, design.indptr
+    places = sparse.csr_array(numbered, design.shape).tocsc()
     within, sizes = np.zeros(design.nnz, np.uint32), np.ones(design.shape[1], np.int64)
     for feature in np.flatnonzero(_varies(design)):
         own = places.data[places.indptr[feature] : places.indptr[feature + 1]]

@@ -30,7 +30,8 @@ def attack(sight: Sight) -> Iterator[Guess]:
     yield Guess("table of counts", released(after.counted), original(before.counted))
     paired = with_pairs(table, views[0], after), with_pairs(table, views[1], before)
     yield Guess("boosted trees, with every pair of columns", *paired)
-    yield Guess("boosted trees, with a second forest", *map(with_forest, views, (after, before)))
+    forested = with_forest(views[0], after), with_forest(views[1], before)
+    yield Guess("boosted trees, with a second forest", *forested)
 
     # A mapping makes twins with opposite secrets. Split across folds, they would mislead a model.
     if table.person_ids is not None:

@@ -75,7 +75,7 @@ def attack(
 def _score(
     filters: Filters, scored: Flags | None
 ) -> tuple[dict[str, Interval], dict[str, Floats], Floats]:
-    """Each filter's error, overall and by column, and the guess of the last, which is usually best."""
+    """Each filter's error, overall and by column, and the last one's guess: usually the best."""
     persons = filters.original.persons
     by_row: dict[str, Floats] = {}
     by_column: dict[str, Floats] = {}

@@ -28,10 +28,12 @@ def most_exposed(
     beliefs = np.clip([prior[truth], before, after], 1e-12, 1 - 1e-12)
     gains = np.log2(beliefs[2] / beliefs[0]) / entropy(prior)
     columns = [*(analysed or analysed_columns(table)), *table.private]
-    groups = [g for column in columns for g in _groups(column, beliefs, gains, table.persons)]
-    # By the lower limit, or the smallest groups would lead by chance.
-    groups.sort(key=lambda group: -group.share.low)
-    groups = [group for group in groups[:MOST_GROUPS] if group.share.low > 0]
+    groups: list[Group] = []
+    for column in columns:
+        least = groups[-1].share.low if len(groups) == MOST_GROUPS else 0
+        groups += _groups(column, beliefs, gains, table.persons, least)
+        # By the lower limit, or the smallest groups would lead by chance.
+        groups = sorted(groups, key=lambda group: -group.share.low)[:MOST_GROUPS]
     odds = beliefs / (1 - beliefs)
     return Exposed(
         secret=secret.name,
@@ -54,14 +56,22 @@ def people_by_code(column: Column, persons: Ints) -> Ints:
     return np.bincount(codes, minlength=column.size)
 
 
-def _groups(column: Column, beliefs: Floats, gains: Floats, persons: Ints) -> list[Group]:
+def _groups(
+    column: Column, beliefs: Floats, gains: Floats, persons: Ints, least: float
+) -> list[Group]:
+    """The column's most exposed groups, among those whose share has a lower limit over `least`."""
     codes, sizes = column.codes, np.maximum(np.bincount(column.codes), 1)
-    guessing, before, after, share = (np.bincount(codes, v) / sizes for v in (*beliefs, gains))
-    pairs, pair_of = np.unique(persons * column.size + codes, return_inverse=True)
-    by_person = np.bincount(pair_of, gains - share[codes])
-    reach = Z * np.sqrt(np.bincount(pairs % column.size, by_person**2)) / np.maximum(sizes - 1, 1)
-    people = np.bincount(pairs % column.size)
-    large = np.flatnonzero(people >= LEAST_PEOPLE)
+    share = np.bincount(codes, gains) / sizes
+    own, by_person = codes, gains - share[codes]
+    if persons.max() + 1 < len(persons):
+        pairs, pair_of = np.unique(persons * column.size + codes, return_inverse=True)
+        own, by_person = pairs % column.size, np.bincount(pair_of, by_person).astype(float)
+    reach = Z * np.sqrt(np.bincount(own, by_person**2)) / np.maximum(sizes - 1, 1)
+    people = np.bincount(own)
+    large = np.flatnonzero((people >= LEAST_PEOPLE) & (share - reach > least))
+    if not len(large):
+        return []
+    guessing, before, after = (np.bincount(codes, belief) / sizes for belief in beliefs)
     return [
         Group(
             column=column.name,
