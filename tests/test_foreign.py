@@ -177,6 +177,7 @@ def test_a_pseudonym_for_each_row_is_attacked_beside_the_persons():
     telling = harmless.assign(row=harmless.row + np.where(secret, "a", "b"))
     assert verdict(original, harmless, person="who", pseudonyms="row") == "pass"
     assert verdict(original, telling, person="who", pseudonyms="row") == "fail"
+    assert verdict(original, telling.drop(columns="who"), pseudonyms="row") == "fail"
     with pytest.raises(InputError, match="If those are pseudonyms"):
         verdict(original, harmless, id="row")
     with pytest.raises(InputError, match="Give it as the person"):

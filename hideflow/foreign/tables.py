@@ -82,7 +82,8 @@ def audit_table(
             f"{np.sum(~present):,} rows were left out of the release. The figures are those of "
             "the others, and count what being among them tells."
         )
-    protection = _protection(cells, shown, roles, sections, release_id=bool(marks.ids))
+    release_id = bool({roles.id, roles.person} & {*aligned.column_names})
+    protection = _protection(cells, shown, roles, sections, release_id)
     own = [
         name
         for name in shown.column_names
