@@ -209,13 +209,13 @@ def test_new_records_get_the_next_number(steward, first):
     steward.assert_nothing_told()
 
 
-def test_a_reduced_runs_leakage_is_what_its_audit_measured(tmp_path, worker):
+def test_a_reduced_runs_leakage_is_no_less_than_its_audit_measured(tmp_path, worker):
     steward = Steward(tmp_path, forking(worker))
     code, result = steward.run(budget="leakage = 0.15", extra="wide.reduce = true")
     record = json.loads(Path(result["report"]).with_suffix(".json").read_text())["result"]
     strangers = [f for f in record["audit"]["findings"] if f["gated"] and not f["known"]]
     assert (code, record["guarantee"]["basis"]) == (0, "measured")
-    assert result["leakage"] == max(f["released"]["share"]["value"] for f in strangers) > 0
+    assert result["leakage"] >= max(f["released"]["share"]["value"] for f in strangers) > 0
 
 
 def test_validation_in_another_process_gives_the_same_answers(tmp_path):

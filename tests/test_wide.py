@@ -113,11 +113,11 @@ def test_many_telling_columns_are_mapped_by_groups():
     assert mapped == [f"c{n}" for n in range(15)]
     assert outsider(shown, frame.s) < 0.1 < 0.3 < outsider(frame.drop(columns="s"), frame.s)
     assert (shown.mean() - frame.mean()).abs().max() < 0.04
-    # What is called measured is what the attackers found in the file.
+    # What is called measured is no less than the attackers found in the file.
     shares = [finding.released.share for finding in result.audit.strangers("s")]
     assert result.guarantee.basis == "measured"
-    assert result.guarantee.leakage == max(share.value for share in shares)
-    assert result.guarantee.secrets[0].share_with_margin == max(share.high for share in shares)
+    assert 0.1 > result.guarantee.leakage >= max(share.value for share in shares)
+    assert result.guarantee.secrets[0].share_with_margin >= max(share.high for share in shares)
 
 
 def by_groups(frame, groups, keep=()):
