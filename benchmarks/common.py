@@ -1,8 +1,4 @@
-"""What the benchmarks share: the Adult table, a stopwatch and an independent attacker."""
-
-import argparse
-import time
-from pathlib import Path
+"""What the benchmarks share: the Adult table and an independent attacker."""
 
 import numpy as np
 import pandas as pd
@@ -11,22 +7,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 SECRET = "salary-class"
 
 
-def options(description, **defaults):
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("adult", type=Path, help="adult.csv, as shipped by ARX")
-    for name, default in defaults.items():
-        parser.add_argument(f"--{name}", type=type(default), default=default)
-    return parser.parse_args()
-
-
 def read_adult(path):
     return pd.read_csv(path, sep=";")
-
-
-def timed(function, *arguments, **keywords):
-    started = time.perf_counter()
-    result = function(*arguments, **keywords)
-    return result, time.perf_counter() - started
 
 
 def coded(frame, like):

@@ -68,7 +68,7 @@ class Courier:
         future = self._client.submit(do, str(parcel), source_sha256(), pure=False)
         if fault := self._outcome(future):
             raise HideflowError(f"A Dask worker {fault}")
-        future.release()
+        future.release()  # type: ignore[no-untyped-call]
         answer = parcel.with_suffix(ANSWER_SUFFIX)
         value, error = pickle.loads(answer.read_bytes())
         parcel.unlink()
@@ -77,7 +77,7 @@ class Courier:
             raise error
         return value
 
-    def _outcome(self, future: "Future[object]") -> object:
+    def _outcome(self, future: "Future[str | None]") -> str | None:
         while True:
             try:
                 return future.result(CHECK_SECONDS)

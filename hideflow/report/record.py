@@ -43,8 +43,9 @@ class Record(BaseModel):
 
     def summary(self) -> list[str]:
         """Every figure, for the trail and for `--json`."""
-        result = self.result
-        return self._around(result and summarize(result.guarantee, result.audit, result.decisions))
+        if (result := self.result) is None:
+            return self._around(None)
+        return self._around(summarize(result.guarantee, result.audit, result.decisions))
 
     def brief(self) -> list[str]:
         """What a terminal shows."""

@@ -46,8 +46,8 @@ def require_same_workspace(policy_file: Path, name: str, workspace: Path | None)
     beside = [folder / DEFAULT] * os.path.lexists(folder / DEFAULT)
     above = [parent / DEFAULT for parent in (*folder.parents, *root.parent.parents)]
     uses = {other.resolve(): _use(other, name, _Use.NONE) for other in above}
-    for other in (*beside, *_noted(folder, name)):
-        uses[other.resolve()] = _use(other, name, _Use.POSSIBLE)
+    for likely in (*beside, *_noted(folder, name)):
+        uses[likely.resolve()] = _use(likely, name, _Use.POSSIBLE)
     uses.pop(root, None)
     other = max(uses, key=uses.__getitem__, default=None)
     if other is None or uses[other] <= _use(root, name, _Use.NONE):

@@ -196,7 +196,7 @@ def unsealed(sealed: bytes, form: type[Form]) -> Form | None:
         entry = form.model_validate_json(sealed)
         version = entry.format if is_signed(sealed, entry.key) else None
     except ValidationError:
-        entry, version = None, signer(sealed) and json.loads(sealed).get("format")
+        entry, version = None, json.loads(sealed).get("format") if signer(sealed) else None
     if isinstance(version, int) and version > FORMAT:
         raise InputError("A newer hideflow wrote this trail. Upgrade hideflow to read it.")
     return entry if version else None
