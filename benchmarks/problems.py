@@ -8,8 +8,8 @@ from benchmarks.common import read_adult
 from benchmarks.harness import Call
 from hideflow.policy.protection import Protection
 from hideflow.solve.problem import Distance, Problem
-from hideflow.table.encoded import distinct_rows
 from hideflow.table.job import Job
+from hideflow.table.tally import distinct_rows
 
 COLUMN_SIZES = [3, 12, 6, 2, 20, 9, 4, 15, 7, 11]
 

@@ -19,8 +19,9 @@ from hideflow.mechanisms.regime import choose_regime
 from hideflow.mechanisms.registry import mechanism_for
 from hideflow.mechanisms.review import review
 from hideflow.policy.budget import Aim
+from hideflow.policy.columns import ColumnRule
 from hideflow.policy.parsing import parse
-from hideflow.policy.protection import ColumnRule, Protection
+from hideflow.policy.protection import Protection
 from hideflow.policy.roles import check_roles
 from hideflow.report.summary import summarize
 from hideflow.sources.reference import wanted_of_reference
@@ -129,17 +130,14 @@ def protect(
     plan, shipped = last.candidate
     guarantee = as_audited(plan.guarantee, last.audit)
     summary = "\n".join(summarize(guarantee, last.audit, decisions))
-    is_mapping = (
-        "indptr" in plan.arrays and "mapped" not in plan.arrays and "pool" not in plan.arrays
-    )
     return Protected(
         as_frame(shipped, frame),
         guarantee,
         last.audit,
         summary,
         job.noise.order(),
-        as_sparse(plan.arrays) if is_mapping else None,
-        job.table.listing().to_pandas() if is_mapping else None,
+        as_sparse(plan.arrays) if chosen.maps_tuples else None,
+        job.table.listing().to_pandas() if chosen.maps_tuples else None,
     )
 
 

@@ -13,7 +13,8 @@ from pydantic import BaseModel
 
 from hideflow.errors import InputError
 from hideflow.expectations import EXISTS, NOT_NULL, UNIQUE, Demand, evaluate
-from hideflow.policy.protection import Checks, ColumnRule, Protection
+from hideflow.policy.columns import Checks, ColumnRule
+from hideflow.policy.protection import Protection
 from hideflow.sources.cells import as_cells
 from hideflow.sources.labels import BATCH_ROWS, encode, relabel
 from hideflow.sources.values import as_text, try_numbers, type_advice

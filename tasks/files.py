@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 from hideflow.arrays import Arrays
 from hideflow.mechanisms.regime import Regime
 from hideflow.policy.file import Policy
-from hideflow.sources.coded import narrowed, plain, whole
+from hideflow.sources.coded import narrowed, plain
+from hideflow.sources.labels import whole
 from hideflow.sources.shipped import read_shipped
 from hideflow.sources.stored import read_encoded, write_parquet
 from hideflow.tasks.held import held

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pytest
 
 from hideflow import InputError
-from hideflow.policy.protection import ColumnRule
+from hideflow.policy.columns import ColumnRule
 from hideflow.table.bins import equal_count_edges
 from hideflow.table.column import encode_column
 from hideflow.table.distances import distance_table
-from hideflow.table.encoded import distinct_rows
+from hideflow.table.tally import distinct_rows
 
 AGES = ["18", "21", "29", "30", "35", "61", "999", None]
 

@@ -11,8 +11,9 @@ from scipy.special import expit
 from hideflow import BlockedError, InputError, protect
 from hideflow.information import entropy, mutual_information
 from hideflow.mechanisms.funnel import MECHANISM
+from hideflow.policy.columns import ColumnRule
 from hideflow.policy.parsing import parse
-from hideflow.policy.protection import ColumnRule, Protection
+from hideflow.policy.protection import Protection
 from hideflow.table.column import encode_column
 from hideflow.table.job import Job
 from hideflow.table.past import Past

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 from scipy.stats import entropy
 
-from hideflow.table.encoded import distinct_rows
+from hideflow.table.tally import distinct_rows
 
 BEAM, KEPT, GRID, SLICES, SLICE_SHARE, BAGS = 100, 100, 10, 50, 0.1, 10
 

@@ -14,7 +14,7 @@ from scipy.special import rel_entr
 from hideflow.arrays import Floats, Ints
 from hideflow.errors import BlockedError
 from hideflow.guarantee import Check
-from hideflow.table.encoded import count_pairs
+from hideflow.table.tally import count_pairs
 
 GROUPS = 48  # a column with more values is folded to this many
 FALSE_ALARM = 1e-6

@@ -11,7 +11,8 @@ import numpy as np
 from hideflow.arrays import Flags, Ints
 from hideflow.blind.correlation import correlation_interval, squared_correlation
 from hideflow.guarantee import Exhibit
-from hideflow.table.encoded import Encoded, count_pairs
+from hideflow.table.encoded import Encoded
+from hideflow.table.tally import count_pairs
 
 COMMON = 0.05
 

@@ -12,7 +12,7 @@ from hideflow.estimate.linear import RIDGE
 from hideflow.solve.problem import deterministic
 from hideflow.sources.values import as_text, try_numbers
 from hideflow.table.column import Column
-from hideflow.table.encoded import count_pairs
+from hideflow.table.tally import count_pairs
 
 RARE_CATEGORY_ROWS = 30
 RARE_COLUMN_SHARE = 0.05

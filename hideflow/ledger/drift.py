@@ -5,7 +5,8 @@ from pydantic import BaseModel
 from scipy.special import chdtrc
 
 from hideflow.arrays import Flags
-from hideflow.table.encoded import Encoded, count_pairs
+from hideflow.table.encoded import Encoded
+from hideflow.table.tally import count_pairs
 
 SIGNIFICANCE = 0.001
 LEAST_SHIFT = 0.02

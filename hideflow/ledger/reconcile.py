@@ -14,7 +14,8 @@ from hideflow.ledger.matches import Latest, Match
 from hideflow.ledger.overlap import weakened
 from hideflow.ledger.records import Ledger
 from hideflow.ledger.terms import Terms
-from hideflow.policy.protection import ColumnRule, Protection
+from hideflow.policy.columns import ColumnRule
+from hideflow.policy.protection import Protection
 from hideflow.sources.coded import cells_from, values_of
 from hideflow.table.column import Column, encode_column
 from hideflow.table.digests import DIGEST_BYTES, Places, differ, find

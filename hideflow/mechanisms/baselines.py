@@ -18,7 +18,8 @@ from hideflow.estimate.features import design_matrix
 from hideflow.estimate.linear import logistic
 from hideflow.information import NATS_PER_BIT, entropy, mutual_information
 from hideflow.mechanisms.draw import pick_outputs
-from hideflow.table.encoded import Encoded, count_pairs, distinct_rows
+from hideflow.table.encoded import Encoded
+from hideflow.table.tally import count_pairs, distinct_rows
 
 # The most rows, times private values, that the attacker sees, and each baseline's points.
 FULL, QUICK = (60_000, 7), (16_000, 3)

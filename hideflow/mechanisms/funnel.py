@@ -23,9 +23,10 @@ from hideflow.mechanisms.margin import value_count
 from hideflow.policy.budget import Aim
 from hideflow.policy.protection import Protection
 from hideflow.sources.values import as_text
-from hideflow.table.encoded import check_estimable, distinct_rows, encode
+from hideflow.table.encoded import check_estimable, encode
 from hideflow.table.job import Job
 from hideflow.table.sets import spell_sets
+from hideflow.table.tally import distinct_rows
 
 LIMITS = (
     "The figures are for what the released columns together tell, on average, someone who knows "
@@ -45,6 +46,8 @@ SLACK = 1e-9  # bits
 
 class PrivacyFunnel(Mechanism):
     """Nothing is drawn by chance: a row's cells follow from its tuple."""
+
+    maps_tuples = True
 
     def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
         check_estimable(table := encode(cells, protection))

@@ -11,7 +11,8 @@ from hideflow.funnel.search import ROUNDING, Funnel
 from hideflow.mechanisms.margin import Margin, by_secret, rounded_up
 from hideflow.policy.funnel import FunnelOptions
 from hideflow.solve.problem import Problem, deterministic
-from hideflow.table.encoded import Encoded, distinct_rows
+from hideflow.table.encoded import Encoded
+from hideflow.table.tally import distinct_rows
 
 
 class Grouper:

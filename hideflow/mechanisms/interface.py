@@ -40,6 +40,7 @@ class Mechanism(ABC):
     """Each step is a pure function of its arguments, because the flow caches and repeats them."""
 
     by_row: tuple[str, ...] = ()  # how the names begin of a plan's arrays that describe single rows
+    maps_tuples = False  # whether a plan's arrays are a sparse P(y|x) among the table's tuples
 
     def lasting(self, plan: Arrays) -> Arrays:
         """What the steward keeps of a plan. It outlasts an erasure, so it may describe no row."""

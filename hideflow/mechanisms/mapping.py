@@ -23,6 +23,8 @@ from hideflow.table.job import Job
 
 
 class JointMapping(Mechanism):
+    maps_tuples = True
+
     def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
         check_estimable(table := encode(cells, protection))
         check_solvable(table, protection)

@@ -33,8 +33,9 @@ from hideflow.policy.budget import Aim
 from hideflow.policy.protection import Protection
 from hideflow.solve.problem import Problem
 from hideflow.solve.solution import Goal
-from hideflow.table.encoded import MIN_ROWS, Encoded, check_estimable, count_pairs, encode
+from hideflow.table.encoded import MIN_ROWS, Encoded, check_estimable, encode
 from hideflow.table.job import Job
+from hideflow.table.tally import count_pairs
 
 MOST_UNLIKE = 0.01  # the share of the source's rows that the sample may leave unspoken for
 ASSUMED = (
@@ -44,6 +45,8 @@ ASSUMED = (
 
 
 class ReferenceMapping(Mechanism):
+    maps_tuples = True
+
     def estimate(self, cells: pa.Table, protection: Protection) -> Arrays:
         pooled = Pooled(encode(cells, protection), protection)
         check_estimable(pooled.sample)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from hideflow.arrays import Floats, Ints
 from hideflow.estimate.features import MANY_CATEGORIES, RARE_CATEGORY_ROWS, RARE_COLUMN_SHARE
-from hideflow.policy.protection import EPOCH, ColumnRule
+from hideflow.policy.columns import EPOCH, ColumnRule
 from hideflow.sources.coded import cells_from
 from hideflow.sources.values import as_text, parse_numbers
 from hideflow.table.bins import as_floats

@@ -11,7 +11,7 @@ from hideflow.estimate.counts import blend, model_strength
 from hideflow.estimate.features import design_matrix
 from hideflow.estimate.linear import logistic
 from hideflow.table.column import Column
-from hideflow.table.encoded import count_pairs
+from hideflow.table.tally import count_pairs
 
 MAX_CELLS = 60_000  # rows times private values that the model of all columns is given
 

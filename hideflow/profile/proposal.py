@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from hideflow.arrays import Flags
 from hideflow.errors import InputError
+from hideflow.policy.columns import DEFAULT_BINS, ColumnRule
 from hideflow.policy.parsing import nearest, parse
-from hideflow.policy.protection import DEFAULT_BINS, ColumnRule, Protection
+from hideflow.policy.protection import Protection
 from hideflow.policy.roles import as_named
 from hideflow.policy.wide import WIDE_COLUMNS
 from hideflow.profile import sizing

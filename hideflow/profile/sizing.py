@@ -6,7 +6,7 @@ from hideflow.arrays import Ints
 from hideflow.information import NATS_PER_BIT, entropy
 from hideflow.policy.wide import WIDE_COLUMNS
 from hideflow.table.column import Column
-from hideflow.table.encoded import distinct_rows
+from hideflow.table.tally import distinct_rows
 
 BUDGETS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 # Well under the solver's limit: its time grows with the square, and sparse rows must change more.

@@ -8,7 +8,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hideflow.sources.labels import BATCH_ROWS, Column, decode, encode, is_encoded, narrowest
-from hideflow.sources.labels import whole as whole
 
 Indices = NDArray[np.signedinteger[Any]]  # as narrow as may be, so widen them before arithmetic
 

@@ -12,7 +12,7 @@ import numpy as np
 from hideflow.arrays import Flags, Floats, Ints
 from hideflow.subspaces.clusters import cluster
 from hideflow.subspaces.levels import Levels, total_entropy, xlogx_table
-from hideflow.table.encoded import count_pairs
+from hideflow.table.tally import count_pairs
 
 CLUSTERS = 10
 FINE_LEVELS = 64

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from hideflow.arrays import Floats, Ints
-from hideflow.policy.protection import EPOCH
+from hideflow.policy.columns import EPOCH
 
 
 def as_floats(marks: Sequence[float | date]) -> Floats:

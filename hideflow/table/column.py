@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.arrays import Floats, Ints
-from hideflow.policy.protection import DEFAULT_BINS, ColumnRule
+from hideflow.policy.columns import DEFAULT_BINS, ColumnRule
 from hideflow.sources.coded import Indices, cells_from, values_of
 from hideflow.sources.labels import is_encoded
 from hideflow.sources.values import as_numbers, as_text, as_type, parse_numbers

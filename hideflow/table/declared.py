@@ -6,13 +6,15 @@ import pyarrow.compute as pc
 
 from hideflow.arrays import Floats
 from hideflow.errors import InputError
-from hideflow.policy.protection import ColumnRule, Protection
+from hideflow.policy.columns import ColumnRule
+from hideflow.policy.protection import Protection
 from hideflow.sources.cells import as_cells
 from hideflow.sources.hierarchy import read_hierarchy
 from hideflow.sources.values import as_numbers, as_text
 from hideflow.table.bins import as_floats, bin_labels, spell
 from hideflow.table.column import Column
-from hideflow.table.encoded import Encoded, distinct_rows
+from hideflow.table.encoded import Encoded
+from hideflow.table.tally import distinct_rows
 
 
 def undeclared(protection: Protection) -> list[str]:

@@ -17,9 +17,7 @@ from hideflow.table.column import Column, encode_column
 from hideflow.table.distances import distance_table
 from hideflow.table.limits import check_rows
 from hideflow.table.quantities import public_rule
-from hideflow.table.tally import count_pairs as count_pairs
-from hideflow.table.tally import distinct_among, first_rows, number_rows
-from hideflow.table.tally import distinct_rows as distinct_rows
+from hideflow.table.tally import count_pairs, distinct_among, distinct_rows, first_rows, number_rows
 
 MIN_ROWS = 200
 NOTABLY_MISSING = 0.005

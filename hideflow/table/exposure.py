@@ -11,7 +11,8 @@ from hideflow.errors import InputError
 from hideflow.policy.mapping import CapRule, MappingOptions
 from hideflow.sources.values import as_text, try_numbers
 from hideflow.table.column import Column
-from hideflow.table.encoded import Encoded, distinct_rows
+from hideflow.table.encoded import Encoded
+from hideflow.table.tally import distinct_rows
 
 # The audit's upper limit lies two standard errors above its figure, which is itself uncertain.
 STANDARD_ERRORS = 3.3

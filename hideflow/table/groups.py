@@ -12,8 +12,8 @@ import pyarrow as pa
 from hideflow.arrays import Flags, Floats, Ints
 from hideflow.solve.problem import Distance
 from hideflow.sources.values import as_text
-from hideflow.table.encoded import distinct_rows
 from hideflow.table.job import Job
+from hideflow.table.tally import distinct_rows
 
 
 def carried_counts(job: Job) -> Ints:

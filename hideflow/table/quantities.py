@@ -4,7 +4,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hideflow.errors import InputError
-from hideflow.policy.protection import ColumnRule, Protection
+from hideflow.policy.columns import ColumnRule
+from hideflow.policy.protection import Protection
 from hideflow.policy.roles import presumed_numbers
 from hideflow.sources.numbers import canonical_numbers
 from hideflow.sources.values import as_text, try_numbers, type_advice

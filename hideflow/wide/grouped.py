@@ -8,7 +8,8 @@ from hideflow.arrays import Arrays, Flags, Floats, Ints
 from hideflow.compiled import one_blas_thread, workers
 from hideflow.solve.problem import deterministic
 from hideflow.subspaces.clusters import cluster
-from hideflow.table.encoded import Encoded, count_pairs, distinct_rows
+from hideflow.table.encoded import Encoded
+from hideflow.table.tally import count_pairs, distinct_rows
 from hideflow.wide.forest import leading_axes
 from hideflow.wide.reading import nats_in
 from hideflow.wide.steering import Moves, Steering

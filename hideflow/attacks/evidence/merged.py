@@ -13,7 +13,7 @@ from hideflow.attacks.evidence.mapped import Mapped
 from hideflow.attacks.evidence.sight import Sight
 from hideflow.attacks.evidence.view import View
 from hideflow.errors import BlockedError
-from hideflow.policy.protection import ColumnRule
+from hideflow.policy.columns import ColumnRule
 from hideflow.sources.values import as_text
 from hideflow.table.column import Column, encode_column
 from hideflow.table.job import Job

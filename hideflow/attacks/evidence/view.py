@@ -9,7 +9,7 @@ from scipy import sparse
 from hideflow.arrays import Floats, Ints, SparseMatrix
 from hideflow.estimate.features import design_matrix
 from hideflow.table.column import Column
-from hideflow.table.encoded import distinct_rows
+from hideflow.table.tally import distinct_rows
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from hideflow.attacks.evidence.numbers import Denoised, denoise
 from hideflow.attacks.evidence.sight import Sight
 from hideflow.attacks.evidence.view import View, standardized
 from hideflow.attacks.results import Cost
-from hideflow.policy.protection import ColumnRule
+from hideflow.policy.columns import ColumnRule
 from hideflow.sources.values import try_numbers
 from hideflow.table.column import Column, encode_column
 from hideflow.table.job import Job

@@ -12,7 +12,8 @@ from hideflow.attacks.evidence.mapped import Mapped
 from hideflow.attacks.interface import Guess
 from hideflow.information import mutual_information
 from hideflow.solve.problem import also_showing, deterministic
-from hideflow.table.encoded import Encoded, distinct_rows
+from hideflow.table.encoded import Encoded
+from hideflow.table.tally import distinct_rows
 
 NAME = "knows some columns"
 KNOWN_COLUMNS = 2

@@ -14,9 +14,9 @@ from hideflow.attacks.evidence.view import View
 from hideflow.attacks.interface import Guess
 from hideflow.estimate.features import features_by_code
 from hideflow.estimate.sample import FOLDS
-from hideflow.policy.protection import ColumnRule
+from hideflow.policy.columns import ColumnRule
 from hideflow.table.column import Column, encode_column
-from hideflow.table.encoded import count_pairs
+from hideflow.table.tally import count_pairs
 
 REPEATS = 3  # rows; fewer leave too little to learn from once a fold is held out
 LEAST_SHARE = 0.05  # of the rows, in values that repeat

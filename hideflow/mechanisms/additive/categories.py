@@ -16,7 +16,8 @@ from hideflow.mechanisms.additive.columns import Numbers
 from hideflow.mechanisms.interface import Plan
 from hideflow.mechanisms.mapping import MECHANISM as MAPPING
 from hideflow.policy.budget import Aim
-from hideflow.policy.protection import ColumnRule, Protection
+from hideflow.policy.columns import ColumnRule
+from hideflow.policy.protection import Protection
 from hideflow.table.encoded import encode
 from hideflow.table.job import Job
 

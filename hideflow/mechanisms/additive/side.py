@@ -5,9 +5,9 @@ import pyarrow as pa
 
 from hideflow.arrays import Floats, Ints
 from hideflow.numeric.moments import Units, filled
-from hideflow.policy.protection import ColumnRule
+from hideflow.policy.columns import ColumnRule
 from hideflow.table.column import encode_column
-from hideflow.table.encoded import distinct_rows
+from hideflow.table.tally import distinct_rows
 
 # A smaller group's mean would be little more than its members' own numbers.
 LEAST_GROUP = 30  # people

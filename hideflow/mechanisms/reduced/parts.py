@@ -6,8 +6,8 @@ import numpy as np
 
 from hideflow.arrays import Arrays, Flags, Ints, as_sparse
 from hideflow.mechanisms.draw import pick_outputs
-from hideflow.table.encoded import distinct_rows
 from hideflow.table.job import Job
+from hideflow.table.tally import distinct_rows
 from hideflow.wide.critic import draw_chosen
 from hideflow.wide.student import Uniforms
 

@@ -15,8 +15,8 @@ from hideflow.mechanisms.reduced.claims import described
 from hideflow.mechanisms.reduced.parts import draw_codes, narrowed, with_kept
 from hideflow.policy.budget import Aim
 from hideflow.progress import progress
-from hideflow.table.encoded import distinct_rows
 from hideflow.table.job import Job
+from hideflow.table.tally import distinct_rows
 from hideflow.wide.choice import Choice
 from hideflow.wide.crossed import telling_pairs
 from hideflow.wide.reading import read
