@@ -14,7 +14,7 @@ from hideflow.policy.file import load_policy
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = sorted((ROOT / "examples").glob("*.toml"))
-FIRST_ROWS = {"adult.csv": 14_000, "adult-train.csv": 5_000, "diabetic_data.csv": 4_000}
+FIRST_ROWS = {"adult.csv": 14_000, "adult-train.csv": 5_000, "diabetic_data.csv": 12_000}
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.stem)

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from scipy.special import expit
+from scipy.stats import entropy
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict
@@ -22,8 +23,9 @@ from hideflow.table.frames import as_table
 from hideflow.table.job import Job
 from hideflow.wide.additive import Features
 from hideflow.wide.critic import draw_chosen, train_critic
-from hideflow.wide.crossed import _quick_scores, telling_pairs
+from hideflow.wide.crossed import _quick_scores, telling_pairs, with_cells
 from hideflow.wide.grouped import Groups
+from hideflow.wide.reading import shares
 from hideflow.wide.steering import Moves
 
 KEY = bytes(range(32))
@@ -71,21 +73,54 @@ def test_an_xor_among_a_thousand_columns_is_found_and_hidden():
     assert "three or more passed columns" in result.summary and "'c803'" in result.summary
 
 
-def test_a_pair_that_tells_only_cell_by_cell_is_pulled_in():
-    first, second = np.divmod(np.arange(ROWS) % 400, 20)  # so no one cell stands out
-    frame = coins(22).assign(a=first, b=second, s=(first + second) % 2)
-    assert not MECHANISM.estimate(as_table(frame), job_of(frame).protection)["mapped"].any()
+def checkerboard(values, noise=0.0):
+    """All cells are equally full, so none stands out. Also, where the secret was flipped."""
+    first, second = np.divmod(np.arange(ROWS) % values**2, values)
+    flipped = np.random.default_rng(3).random(ROWS) < noise
+    frame = coins(22).assign(a=first, b=second, s=(first + second + flipped) % 2)
+    return frame.astype({"a": "category", "b": "category"}), flipped
+
+
+def told_by_parity(shown, secret):
+    right = ((shown.a.astype(int) + shown.b.astype(int)) % 2 == secret).mean()
+    return 1 - entropy([right, 1 - right], base=2)
+
+
+def test_a_pair_that_only_the_audit_finds_is_pulled_in(monkeypatch):
+    monkeypatch.setattr("hideflow.wide.survey.notable_pairs", lambda *_: np.zeros((0, 2), int))
+    frame, _ = checkerboard(20)
     result, shown, mapped = released(frame, leakage=0.15)
     assert mapped == ["a", "b"] and "attempt 2" in result.summary
-    right = ((shown.a + shown.b) % 2 == frame.s).mean()
-    assert 0.55 < right < 0.725  # a share of 0.15 is 72.5%
+    assert 0.01 < told_by_parity(shown, frame.s) < 0.15
+
+
+def test_a_pair_of_thin_cells_is_hidden_whatever_a_rows_own_secret():
+    frame, flipped = checkerboard(30, noise=0.15)
+    result, shown, mapped = released(frame, leakage=0.1)
+    assert mapped == ["a", "b"] and (told := told_by_parity(shown, frame.s)) < 0.1
+    assert result.guarantee.leakage == pytest.approx(told, abs=0.035)
+    changed = (shown[mapped].astype(int) != frame[mapped].astype(int)).any(axis=1)
+    assert changed[flipped].mean() == pytest.approx(changed[~flipped].mean(), abs=0.07)
+
+
+def test_the_audit_reads_a_pair_with_the_originals_cells():
+    frame, _ = checkerboard(30)
+    table, folds = job_of(frame).table, np.random.default_rng(0).integers(5, size=ROWS)
+    true, even = table.tuples[table.symbols], np.full((ROWS, 2), 0.5)
+    random = np.random.default_rng(1)
+    shown = np.where(random.random((ROWS, 1)) < 0.6, random.permutation(true), true)
+    alone, helped = (
+        shares(table, with_cells(table, shown, even, np.array([[22, 23]]), folds, original))[0]
+        for original in (None, (true, even))
+    )
+    assert helped > 2 * alone > 0
 
 
 def test_a_pair_with_too_many_cells_to_learn_is_not_vouched_for():
     first, second = np.random.default_rng(1).integers(50, size=(2, ROWS))
-    frame, rule = coins(22).assign(a=first, b=second, s=(first + second) % 2), {"type": "category"}
-    with pytest.raises(BlockedError, match="'a' with 'b'"):
-        released(frame, leakage=0.05, columns={"a": rule, "b": rule})
+    frame = coins(22).assign(a=first, b=second, s=(first + second) % 2)
+    with pytest.raises(InputError, match="cannot be vouched for by mapping 2 columns"):
+        released(frame.astype({"a": "category", "b": "category"}), leakage=0.05)
 
 
 def test_a_faint_checkerboard_is_found_among_a_thousand_many_valued_columns():
@@ -114,10 +149,10 @@ def test_many_telling_columns_are_mapped_by_groups():
     assert outsider(shown, frame.s) < 0.1 < 0.3 < outsider(frame.drop(columns="s"), frame.s)
     assert (shown.mean() - frame.mean()).abs().max() < 0.04
     # What is called measured is no less than the attackers found in the file.
-    shares = [finding.released.share for finding in result.audit.strangers("s")]
+    found = [finding.released.share for finding in result.audit.strangers("s")]
     assert result.guarantee.basis == "measured"
-    assert 0.1 > result.guarantee.leakage >= max(share.value for share in shares)
-    assert result.guarantee.secrets[0].share_with_margin >= max(share.high for share in shares)
+    assert 0.1 > result.guarantee.leakage >= max(share.value for share in found)
+    assert result.guarantee.secrets[0].share_with_margin >= max(share.high for share in found)
 
 
 def by_groups(frame, groups, keep=()):
@@ -225,6 +260,7 @@ def test_a_leaking_remainder_fails_the_audit_and_is_pulled_in():
         MECHANISM.audit(job, tampered, plan)
     later = replace(job, past=replace(job.past, memo={"mapped": ["c7"]}))
     assert MECHANISM.draw(later, plan).memo == {"mapped": ["c0", "c1", "c7"]}
+    assert MECHANISM.solve(later, survey, Aim(leakage=0.05)).arrays["mapped"][7]
 
 
 def test_with_nothing_to_hide_numbers_still_leave_as_their_bins():
@@ -274,19 +310,22 @@ def rows_of(result):
 
 def test_a_release_by_groups_is_carried_into_the_next_without_an_erased_person(run, tmp_path):
     frame = with_hints(coins(22), 14, 0.25).map(["no", "yes"].__getitem__)
-    frame.iloc[5, :14] = "planted"
+    frame.loc[:99, "c0"] = [f"planted-{person}-" for person in range(100)]
     first = rows_of(result := run(frame[:2000]))
-    carriers = first.index[(first == "planted").any(axis=1)].drop(5, errors="ignore")
-    assert len(carriers)
+    copied = first.c0[first.c0.str.startswith("planted") & (first.c0 != frame.c0[:2000])]
+    value = copied.iloc[0]
+    person, carriers = int(value.split("-")[1]), copied.index[copied == value]
     manifest = json.loads(Path(result["manifest"]).read_text())
     assert result["leakage"] <= manifest["leakage"]["measured"]["high"]
     (file,) = tmp_path.rglob("mapping.npz")
     with np.load(file) as kept:  # it outlasts an erasure, so it must describe no row
         assert "appeal 0" in kept and all(2000 not in array.shape for array in kept.values())
 
-    assert main(["erase", "5", "--workspace", str(workspace := tmp_path / ".hideflow")]) == 0
-    assert not any(b"planted" in f.read_bytes() for f in workspace.rglob("*") if f.is_file())
-    second, stayed = rows_of(run(frame)), first.drop([5, *carriers])
+    assert (
+        main(["erase", str(person), "--workspace", str(workspace := tmp_path / ".hideflow")]) == 0
+    )
+    assert not any(value.encode() in f.read_bytes() for f in workspace.rglob("*") if f.is_file())
+    second, stayed = rows_of(run(frame)), first.drop([person, *carriers])
     assert len(second) == len(stayed) + 1000 and second.loc[stayed.index].equals(stayed)
     assert "[wide] reduce = true" in str(run(frame, "[wide]\nreduce = false"))
 
@@ -300,3 +339,10 @@ def test_erasure_withdraws_the_rows_that_were_given_a_persons_mapped_cells(run, 
     person = given["index"].value_counts().index[0]
     assert main(["erase", str(person), "--workspace", str(tmp_path / ".hideflow")]) == 0
     assert rows_of(run(frame)).equals(first.drop([person, *given.id[given["index"] == person]]))
+
+
+def test_a_later_release_still_hides_a_pair_in_its_few_new_rows(run):
+    frame, _ = checkerboard(20, noise=0.1)
+    rows_of(run(frame[:2700]))
+    new = rows_of(run(frame))[2700:]
+    assert told_by_parity(new, frame.s[2700:]) < 0.2 < 0.4 < told_by_parity(frame, frame.s)

@@ -6,8 +6,6 @@ the mechanism, and is read off at the share that the strongest attacker learned 
 """
 
 import hashlib
-import resource
-import time
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +21,7 @@ from hideflow.wide.reading import gains
 from hideflow.wide.student import Student
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "diabetes.toml"
+SOURCE = "diabetes/diabetic_data.csv"
 PRIVATE = {"age alone": ["age"], "three: race, gender and age": ["race", "gender", "age"]}
 KEY = hashlib.sha256(b"benchmark").digest()
 BUDGET = 0.05
@@ -38,7 +37,7 @@ def settings(private):
 
 
 def read(bench):
-    path = bench.need("diabetes/diabetic_data.csv")
+    path = bench.need(SOURCE)
     return pd.read_csv(path, keep_default_na=False, na_values=["?"], low_memory=False)
 
 
@@ -66,19 +65,14 @@ def pram_curve(table):
 def study(bench):
     frame = read(bench)
     for name in filter(bench.wants, PRIVATE):
-        started = time.perf_counter(), time.process_time()
         result = protect(frame, leakage=BUDGET, key=KEY, **settings(PRIVATE[name]))
-        wall, cpu = time.perf_counter() - started[0], time.process_time() - started[1]
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         (model,) = (e.rows for e in result.audit.exhibits if "Trained on" in e.header)
         changes, learned = zip(*pram_curve(job_of(frame, PRIVATE[name]).table), strict=True)
         share, own = result.guarantee.leakage, result.audit.cost.cells_changed
-        needed = np.interp(share, learned, changes, left=np.nan, right=np.nan)
+        # The share grows about with the square of the cells that are left.
+        needed = np.interp(share**0.5, np.sqrt(learned), changes, left=np.nan, right=np.nan)
         yield {
             "private": name,
-            "seconds": wall,
-            "CPU seconds": cpu,
-            "GB": peak,
             "share before": max(
                 s.unprotected_bits / s.entropy_bits for s in result.guarantee.secrets
             ),

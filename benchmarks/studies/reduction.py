@@ -1,6 +1,6 @@
 """SD6 and SD7 with five private columns and a budget of 0.05, with reduction and without.
 
-The run without is stopped at 17 times the time of the run with, as the aim is 16.
+The run without is stopped at 16.5 times the time of the run with, as the aim is 16.
 `--only` takes SD6 or SD7.
 """
 
@@ -8,7 +8,7 @@ from benchmarks.harness import Call
 from benchmarks.harness.measure import measure
 from benchmarks.suites.wide import released
 
-PATIENCE = 17
+PATIENCE = 16.5
 
 
 def study(bench):

@@ -12,6 +12,7 @@ from hideflow.subspaces.levels import Small
 from hideflow.table.encoded import Encoded
 from hideflow.table.tally import distinct_rows
 from hideflow.wide.additive import truths, weighed
+from hideflow.wide.reading import nats_in
 from hideflow.wide.screen import CAUTION, Screen, add_votes, whitened
 
 MAX_WORK = 200_000_000  # pairs times rows times the errors of a row
@@ -22,6 +23,7 @@ QUICK_ROWS = 1000, 20_000
 LANES, LANE_BITS = 3, 16
 STEPS = 4  # to a standard deviation, when errors are rounded
 MOST_PAIRS = 10
+NOTABLE = 0.01
 
 
 def telling_pairs(table: Encoded, codes: Ints, chances: Floats) -> Ints:
@@ -54,6 +56,15 @@ def telling_pairs(table: Encoded, codes: Ints, chances: Floats) -> Ints:
     return np.asarray(pairs[best[scores[best] > bar]])
 
 
+def notable_pairs(table: Encoded, codes: Ints, chances: Floats) -> Ints:
+    """The telling pairs that, in all rows, could add a notable share of some secret."""
+    if not len(pairs := telling_pairs(table, codes, chances)):
+        return pairs
+    errors, persons = whitened(table.labels, chances), table.persons
+    nats = cells_of(codes, pairs).excess(errors, np.zeros_like(persons), persons).nats
+    return np.asarray(pairs[nats > NOTABLE * min(map(nats_in, truths(table)))])
+
+
 def cells_of(codes: Ints, pairs: Ints) -> Screen:
     """Each pair as one column."""
     first, second = (codes[:, side].astype(np.int64) + 1 for side in pairs.T)
@@ -61,13 +72,35 @@ def cells_of(codes: Ints, pairs: Ints) -> Screen:
     return Screen([], (first * (second.max(axis=0) + 1) + second) % (2 * len(codes) + 1))
 
 
-def with_cells(table: Encoded, codes: Ints, chances: Floats, pairs: Ints, folds: Ints) -> Floats:
-    """The chances, corrected by the rows of other folds that share a cell of these pairs."""
-    errors = np.eye(chances.shape[1])[table.labels] - chances
-    errors /= np.maximum(chances.mean(axis=0), 0.01)
-    votes, logits = np.zeros_like(errors), np.log(chances + 1e-9)
-    add_votes(votes, np.array([distinct_rows(codes[:, pair])[1] for pair in pairs]), folds, errors)
-    return weighed(table.labels, [logits - logits.mean(axis=0), votes])
+def merged(first: Ints, second: Ints) -> Ints:
+    """The pairs of both, each once and in their order."""
+    both = np.vstack([first, second])
+    return np.asarray(both[np.sort(np.unique(both, axis=0, return_index=True)[1])])
+
+
+def with_cells(
+    table: Encoded,
+    codes: Ints,
+    chances: Floats,
+    pairs: Ints,
+    folds: Ints,
+    original: tuple[Ints, Floats] | None = None,
+) -> Floats:
+    """The chances, corrected by the rows of other folds that share a cell of these pairs.
+
+    With the `original` codes and chances, its rows vote too. They know a cell far better.
+    """
+    logits = np.log(chances + 1e-9)
+    parts = [logits - logits.mean(axis=0)]
+    for voters, expected in [(codes, chances), *([original] if original else [])]:
+        errors = np.eye(expected.shape[1])[table.labels] - expected
+        errors /= np.maximum(expected.mean(axis=0), 0.01)
+        # The rows to guess follow the voters, and have no say.
+        errors = np.vstack([errors, np.zeros_like(errors)])
+        cells = [distinct_rows(np.vstack([voters[:, pair], codes[:, pair]]))[1] for pair in pairs]
+        add_votes(votes := np.zeros_like(errors), np.array(cells), np.tile(folds, 2), errors)
+        parts.append(votes[table.rows :])
+    return weighed(table.labels, parts)
 
 
 def _sketch(table: Encoded, chances: Floats) -> Ints:

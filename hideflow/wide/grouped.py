@@ -15,13 +15,14 @@ from hideflow.wide.reading import nats_in
 from hideflow.wide.steering import Moves, Steering
 from hideflow.wide.student import Uniforms
 
-LEAN_DIMENSIONS = 8
+LEAN_DIMENSIONS = 12
 KINDS = 256
 REGIONS = 16
-REGION_WEIGHT = 0.4
+REGION_WEIGHT = 0.15
 MAX_TUPLES = 300  # a group with more is summarized by clusters
 GROUP_CLUSTERS = 48
 LEAST_PEOPLE = 3  # rarer tuples share a symbol, whose cells are copied one by one and not whole
+ROWS_PER_MEAN = 50
 MOVES = ("stays", "appeal", "offers", "ease")
 BY_ROW = ("kinds", "symbols", "strata", "stays", "members", "rare")
 REDRAWS = 3
@@ -102,7 +103,8 @@ def draw_groups(table: Encoded, plan: Arrays, columns: Ints, uniforms: Uniforms)
 
 def true_codes(table: Encoded, columns: Ints) -> Ints:
     """By row and column, with each column in one piece."""
-    return np.array([table.released[j].codes for j in columns], np.int32).reshape(-1, table.rows).T
+    codes = np.array([table.released[j].codes for j in columns], np.int32)
+    return np.asarray(codes.reshape(-1, table.rows).T)
 
 
 def _digests(cells: Ints) -> Ints:
@@ -122,7 +124,7 @@ def _strata(table: Encoded) -> Ints:
     kept = distinct_rows(table.tuples[:, : len(table.keep)])[1][table.symbols]
     counts = np.bincount(kept)
     ranks = np.argsort(np.argsort(-counts, kind="stable"))
-    most = min(MOST_STRATA - 1, np.count_nonzero(counts >= ROWS_PER_STRATUM))
+    most = min(MOST_STRATA - 1, int((counts >= ROWS_PER_STRATUM).sum()))
     return np.asarray(np.minimum(ranks, most)[kept])
 
 
@@ -162,11 +164,11 @@ def _symbols(table: Encoded, group: Ints, leans: Floats, crossed: bool) -> Ints:
         pooled = np.where(_is_rare(table, cells), -1, symbols)
         return np.asarray(np.unique(pooled, return_inverse=True)[1], np.int64)
     # A pair can tell by its cells alone, and the clusters must then tell those cells apart.
-    shrunk = np.bincount(symbols) / (np.bincount(symbols) + 1.0)
-    joint = (_means(leans, symbols) * shrunk[:, None])[symbols]
-    points = [2 * joint / np.sqrt(leans.var(axis=0).sum())] * crossed
+    points = [2 * leans / np.sqrt(leans.var(axis=0).sum())] * crossed
     for column in columns:
-        effects = _means(leans, column.codes)[column.codes]
+        # Others' leans were learned from this row's secret, which a mean of few would follow.
+        common = np.bincount(column.codes)[column.codes, None] >= ROWS_PER_MEAN
+        effects = np.where(common, _means(leans, column.codes)[column.codes], leans)
         points.append(effects / np.sqrt(leans.var(axis=0).sum()))
         placed = ~np.isnan(column.positions)
         if placed.sum() >= 3:

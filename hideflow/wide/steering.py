@@ -20,9 +20,10 @@ from scipy.optimize import minimize
 
 from hideflow.arrays import Floats, Ints
 from hideflow.compiled import kernel
+from hideflow.estimate.pairs import Singles
 from hideflow.table.tally import count_pairs, distinct_rows
 
-IDLE_CHANGES = 0.001  # the odds of a change that gains nothing
+IDLE_CHANGES = 0.0001  # the odds of a change that gains nothing
 MAX_STEPS = 150
 TOLERANCE = 1e-7
 
@@ -31,7 +32,7 @@ TOLERANCE = 1e-7
 class Moves:
     """One group's mapping. A row that does not stay picks y ∝ appeal · offers · ease."""
 
-    stays: Floats  # each row's chance
+    stays: Singles  # each row's chance
     appeal: Floats  # by kind and symbol
     offers: Floats  # by stratum and symbol
     ease: Floats  # by symbol and symbol, or one row for all
@@ -94,8 +95,13 @@ class Steering:
             slope = strain + np.vstack([-leans.T @ by_kind, wanted - by_stratum])
             return float(value), (slope * scale).ravel()
 
-        options = {"maxiter": MAX_STEPS, "ftol": TOLERANCE}
-        best = minimize(loss, np.zeros(scale.size), jac=True, method="L-BFGS-B", options=options)
+        best = minimize(
+            loss,
+            np.zeros(scale.size),
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": MAX_STEPS, "ftol": TOLERANCE},
+        )
         appeal, room, _ = weights(best.x.reshape(scale.shape) * scale)
         stays = self._flows(appeal, room)[-1].astype(np.float32)[self._cell_of]
         return Moves(stays, appeal, room * self._suited, self._ease)

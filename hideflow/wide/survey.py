@@ -9,7 +9,7 @@ from hideflow.estimate.pairs import Singles
 from hideflow.estimate.sample import folds_by_person, folds_by_tuple
 from hideflow.table.encoded import Encoded
 from hideflow.wide.choice import Choice
-from hideflow.wide.crossed import with_cells
+from hideflow.wide.crossed import merged, notable_pairs, with_cells
 from hideflow.wide.reading import read, shares
 from hideflow.wide.screen import Screen
 
@@ -30,7 +30,8 @@ class Survey:
     def of(cls, table: Encoded) -> "Survey":
         screen, folds = Screen(table.released, table.tuples[table.symbols]), _folds(table)
         found = read(table, screen, folds)
-        choice = Choice.none(table).widened(table, found)
+        crossed = notable_pairs(table, screen.codes, found.chances)
+        choice = Choice.none(table).widened(table, found).including(table, crossed.ravel(), crossed)
         telling, floors = np.flatnonzero(found.told), np.zeros(len(table.all_secrets))
         if table.keep:
             kept = Screen(table.keep, screen.codes[:, : len(table.keep)])
@@ -42,7 +43,7 @@ class Survey:
             np.array(found.faint),
             np.maximum(floors, 0),
             np.zeros((0, 2), np.int64),
-        )
+        ).crossing(table, crossed)
 
     def crossing(self, table: Encoded, pairs: Ints) -> "Survey":
         """With what the cells of these pairs tell."""
@@ -50,8 +51,8 @@ class Survey:
             return self
         chances = with_cells(table, table.tuples[table.symbols], self.chances, pairs, self.folds)
         lift = self.lift + np.log((chances + 1e-9) / (self.chances + 1e-9)).astype(np.float32)
-        telling = np.union1d(self.telling, pairs)
-        return replace(self, telling=telling, chances=chances, lift=lift, crossed=pairs)
+        telling, crossed = np.union1d(self.telling, pairs), merged(self.crossed, pairs)
+        return replace(self, telling=telling, chances=chances, lift=lift, crossed=crossed)
 
     @property
     def arrays(self) -> Arrays:

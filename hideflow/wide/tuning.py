@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from hideflow.wide.survey import Survey
 
 WEAKEST, STRONGEST = 1.0, 30_000.0
 PLAIN_PART = 0.33  # of the budget, that the first trial should leave to an additive model
+THRIFT = 1.2  # what a changed cell takes from a draw's log weight
+THRIFTY_PART = 0.2  # of the unprotected share. Thrift leaks a little, too much for a smaller budget
 MAX_TRIALS = 7
 SLOPE = 0.6  # how fast the log of the share tends to fall with the log of the strength
 AIM, CLOSE_ENOUGH = 0.94, 0.85
@@ -52,10 +54,18 @@ class Tuner:
 
     def for_leakage(self, budget: float) -> Trial:
         """The least distorting trial within the budget, or else the one nearest to it."""
-        tried: list[tuple[float, Trial]] = []
         strength = self._first_guess(budget) if budget else STRONGEST
+        if budget > THRIFTY_PART * self.untouched.shares.max():
+            found = self._search(budget, strength * (1 + THRIFT / 3), THRIFT)
+            if found.projected <= budget:
+                return found
+        return self._search(budget, strength, 0.0)
+
+    def _search(self, budget: float, strength: float, thrift: float) -> Trial:
+        tried: list[tuple[float, Trial]] = []
         while len(tried) < MAX_TRIALS and all(strength != earlier for earlier, _ in tried):
-            tried.append((strength, found := self._trial(self._planned(strength))))
+            arrays = self._groups.plan(strength)
+            tried.append((strength, found := self._trial(arrays | self._critic(arrays, thrift))))
             progress.debug("strength %.0f: share %.4f", strength, found.projected)
             if not budget or CLOSE_ENOUGH * budget <= found.projected <= budget:
                 break
@@ -85,18 +95,15 @@ class Tuner:
 
         return _bracket(enough, WEAKEST, STRONGEST / 10, 6)[1]
 
+    @cached_property
     def untouched(self) -> Trial:
         return self._scored(
             {}, self._draws({}, 1), [self._student.teachers[self._fold].astype(float)]
         )
 
-    def _planned(self, strength: float) -> Arrays:
-        arrays = self._groups.plan(strength)
-        return arrays | self._critic(arrays)
-
-    def _critic(self, arrays: Arrays) -> Arrays:
+    def _critic(self, arrays: Arrays, thrift: float = 0.0) -> Arrays:
         model = self._student.features, self._student.weights(self._fold)
-        return train_critic(self._table, arrays, self._seen, *model, self._groups.leans)
+        return train_critic(self._table, arrays, self._seen, *model, self._groups.leans, thrift)
 
     def _draws(self, arrays: Arrays, count: int) -> list[Ints]:
         random, table = np.random.default_rng(2), self._table
@@ -120,9 +127,11 @@ class Tuner:
     def _scored(self, arrays: Arrays, releases: list[Ints], guesses: list[Floats]) -> Trial:
         shares, chance = self._shares(guesses)
         cautious = BETTER_STUDENT * shares + self._missed(releases[0]) + self._faint
+        cells, doubt = self._through_cells(releases)
+        cautious += cells + CELL_ERRORS * doubt
         projected = max(float((cautious + STANDARD_ERRORS * chance).max()), 1e-6)
         distortion = float(np.mean([self._distortion(codes) for codes in releases]))
-        return Trial(arrays, distortion, np.maximum(shares, 0), cautious, projected)
+        return Trial(arrays, distortion, np.maximum(shares, cells), cautious, projected)
 
     def _shares(self, guesses: list[Floats]) -> tuple[Floats, Floats]:
         """By secret, and an audit's standard error of each.
@@ -153,13 +162,29 @@ class Tuner:
             truth = secret.of_label[table.labels]
             errors = whitened(truth, secret.chances(survey.chances))
             nats = screen.excess(errors, survey.folds, table.persons).nats.sum()
-            if len(survey.crossed):  # the student may be too small to learn so many cells
-                cells = cells_of(codes, np.searchsorted(self._seen, survey.crossed))
-                flat = whitened(truth, np.tile(np.bincount(truth) / table.rows, (table.rows, 1)))
-                left = cells.excess(flat, np.zeros_like(truth), table.persons)
-                nats += left.nats.sum() + CELL_ERRORS * float(np.linalg.norm(left.doubt))
             found[tuple(secret.columns)] = max(nats, 0) / nats_in(truth)
         return np.array([found[tuple(secret.columns)] for secret in table.all_secrets])
+
+    def _through_cells(self, releases: list[Ints]) -> Floats:
+        """By secret, what the crossed pairs tell, and its standard error.
+
+        No model can learn thin cells, but how much they tell together can be estimated.
+        """
+        table, found = self._table, {}
+        pairs = np.searchsorted(self._seen, self._survey.crossed)
+        if not len(pairs):
+            return np.zeros((2, len(table.all_secrets)))
+        for secret in table.secrets:
+            truth = secret.of_label[table.labels]
+            flat = whitened(truth, np.tile(np.bincount(truth) / table.rows, (table.rows, 1)))
+            left = [
+                cells_of(codes, pairs).excess(flat, np.zeros_like(truth), table.persons)
+                for codes in releases
+            ]
+            nats = max(np.mean([each.nats.sum() for each in left]), 0)
+            doubt = np.linalg.norm(left[0].doubt)
+            found[tuple(secret.columns)] = np.array([nats, doubt]) / nats_in(truth)
+        return np.array([found[tuple(secret.columns)] for secret in table.all_secrets]).T
 
 
 def _bracket(

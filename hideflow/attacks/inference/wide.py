@@ -11,7 +11,7 @@ from hideflow.attacks.inference.population import pooled
 from hideflow.attacks.interface import Guess
 from hideflow.wide.additive import Features, weighed
 from hideflow.wide.choice import Choice
-from hideflow.wide.crossed import telling_pairs, with_cells
+from hideflow.wide.crossed import merged, telling_pairs, with_cells
 from hideflow.wide.forest import boosted
 from hideflow.wide.reading import read, score_steps
 from hideflow.wide.screen import Screen
@@ -22,10 +22,18 @@ NOTABLY_FAINT = 0.002
 
 
 class WideAttack:
-    """`draw` gives some columns' codes under the mapping, and `telling` bore on the secrets."""
+    """`draw` gives some columns' codes under the mapping.
+
+    The `telling` columns of the original bore on the secrets, and its `crossed` pairs cell by cell.
+    """
 
     def __init__(
-        self, sight: Sight, choice: Choice, telling: Ints, draw: Callable[[Ints, Uniforms], Ints]
+        self,
+        sight: Sight,
+        choice: Choice,
+        telling: Ints,
+        crossed: Ints,
+        draw: Callable[[Ints, Uniforms], Ints],
     ) -> None:
         self._sight, self._choice, self._draw = sight, choice, draw
         table, count = sight.table, len(choice.mapped)
@@ -36,12 +44,13 @@ class WideAttack:
             features = Features([table.released[j] for j in self._start], table.labels)
             context += of_the_same_person(features.of(codes[:, self._start]), table.persons)
         self._after = read(table, Screen(table.released, codes), sight.folds, self._start, context)
-        self._crossed = telling_pairs(table, codes, self._after.chances)
+        self._crossed = merged(crossed, telling_pairs(table, codes, self._after.chances))
+        self._shows_new_pair = len(self._crossed) > len(crossed)
 
     def remainder(self) -> float | None:
         """At most the share that mapping more columns or pairs would hide; None if none tells."""
         sight, table, found = self._sight, self._sight.table, self._after
-        if len(self._crossed):
+        if self._shows_new_pair:
             return 1.0
         if len(self._start) > len(self._telling):  # nothing was screened
             screen = Screen(table.released, sight.release.codes)
@@ -64,7 +73,7 @@ class WideAttack:
             names = " with ".join(repr(table.released[j].name) for j in pairs[0])
             yield Guess(
                 f"counts of pairs of columns, such as {names}",
-                with_cells(table, shown, after.chances, pairs, sight.folds),
+                with_cells(table, shown, after.chances, pairs, sight.folds, (true, before.chances)),
                 with_cells(table, true, before.chances, pairs, sight.folds),
             )
 

@@ -66,7 +66,8 @@ class ReducedMapping(Mechanism):
         codes, true = read_codes(table, shown), table.tuples[table.symbols]
         _check_file(codes[job.past.drawn], true[job.past.drawn], choice)
         sight = Sight(job, View(table.released, codes), View(table.released, true))
-        wide = WideAttack(sight, choice, plan["telling"], partial(draw_codes, job, plan))
+        draw = partial(draw_codes, job, plan)
+        wide = WideAttack(sight, choice, plan["telling"], plan["crossed"], draw)
         guesses = [*wide.guesses()]
         if "indptr" in plan:
             evidence = mapped.read(

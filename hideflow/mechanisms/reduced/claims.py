@@ -17,9 +17,9 @@ MEMO = "mapped"
 NAMED = 40
 WIDE_LIMITS = (
     " This table was reduced before solving, so the figure for all its columns together is "
-    "measured by attackers and not computed. They screen every column, and every pair of columns "
-    "by a few thresholds and common values. A finer pattern in two passed columns, or what three "
-    "or more passed columns tell only together, can escape them."
+    "measured by attackers and not computed. They screen every column, and every pair of columns. "
+    "A faint pattern in two passed columns of many values, or what three or more passed columns "
+    "tell only together, can escape them."
 )
 BY_GROUPS = [
     "In the mapped columns, some cells were replaced at random by those of other real rows. "

@@ -11,7 +11,7 @@ from hideflow.mechanisms.interface import Plan
 from hideflow.mechanisms.mapping import MECHANISM as JOINT
 from hideflow.mechanisms.margin import STANDARD_ERRORS, rounded_up
 from hideflow.mechanisms.planner import ZERO_DOUBT
-from hideflow.mechanisms.reduced.claims import described
+from hideflow.mechanisms.reduced.claims import MEMO, described
 from hideflow.mechanisms.reduced.parts import draw_codes, narrowed, with_kept
 from hideflow.policy.budget import Aim
 from hideflow.progress import progress
@@ -36,6 +36,9 @@ def plan_for(job: Job, survey: Survey, aim: Aim) -> Plan:
             f"leakage = {aim.leakage:g} cannot be met: the kept columns alone leak about "
             f"{rounded_up(survey.floors.max())}. Raise the budget, or move some of them to public."
         )
+    # Among rows that were protected, an audit could miss that new ones leak through these.
+    earlier = np.isin([column.name for column in table.released], job.past.memo.get(MEMO, []))
+    choice = choice.including(table, np.flatnonzero(earlier))
     if aim.leakage and survey.faint > FAINT_PART * aim.allowance * aim.leakage:
         progress.info("Many columns each tell a little, so all are mapped.")
         choice = replace(choice, mapped=np.arange(len(table.released)) >= len(table.keep))
@@ -57,6 +60,7 @@ def _plan(job: Job, survey: Survey, choice: Choice, aim: Aim) -> Plan:
     table, count = job.table, int(choice.mapped.sum())
     values = sum(int(secret.of_label.max()) + 1 for secret in table.secrets)
     about: Arrays = {"mapped": choice.mapped, "links": choice.links, "telling": survey.telling}
+    about["crossed"] = survey.crossed
     # The ordinary mapping's model cannot learn a pair cell by cell.
     if 0 < count <= JOINT_COLUMNS and not len(survey.crossed):
         tuples = len(distinct_rows(table.tuples[:, with_kept(job, choice.mapped)])[0])
@@ -99,7 +103,7 @@ def _together(job: Job, survey: Survey, choice: Choice, aim: Aim) -> Plan:
 
 def _by_groups(job: Job, survey: Survey, choice: Choice, aim: Aim) -> Trial:
     tuner = Tuner(job.table, survey, choice, _audited(job))
-    best = tuner.untouched()
+    best = tuner.untouched
     if not choice.mapped.any() or best.projected <= (aim.leakage or 0):
         return best
     if aim.leakage is None:
