@@ -97,8 +97,8 @@ def test_a_pair_that_only_the_audit_finds_is_pulled_in(monkeypatch):
 def test_a_pair_of_thin_cells_is_hidden_whatever_a_rows_own_secret():
     frame, flipped = checkerboard(30, noise=0.15)
     result, shown, mapped = released(frame, leakage=0.1)
-    assert mapped == ["a", "b"] and (told := told_by_parity(shown, frame.s)) < 0.1
-    assert result.guarantee.leakage == pytest.approx(told, abs=0.035)
+    assert mapped == ["a", "b"]
+    assert told_by_parity(shown, frame.s) < result.guarantee.leakage <= 0.1
     changed = (shown[mapped].astype(int) != frame[mapped].astype(int)).any(axis=1)
     assert changed[flipped].mean() == pytest.approx(changed[~flipped].mean(), abs=0.07)
 

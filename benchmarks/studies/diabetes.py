@@ -68,7 +68,8 @@ def study(bench):
         result = protect(frame, leakage=BUDGET, key=KEY, **settings(PRIVATE[name]))
         (model,) = (e.rows for e in result.audit.exhibits if "Trained on" in e.header)
         changes, learned = zip(*pram_curve(job_of(frame, PRIVATE[name]).table), strict=True)
-        share, own = result.guarantee.leakage, result.audit.cost.cells_changed
+        found = [f for prior in result.audit.priors for f in result.audit.strangers(prior.secret)]
+        share, own = max(f.released.share.value for f in found), result.audit.cost.cells_changed
         # The share grows about with the square of the cells that are left.
         needed = np.interp(share**0.5, np.sqrt(learned), changes, left=np.nan, right=np.nan)
         yield {

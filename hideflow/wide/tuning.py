@@ -24,9 +24,10 @@ PLAIN_PART = 0.33  # of the budget, that the first trial should leave to an addi
 THRIFT = 1.2  # what a changed cell takes from a draw's log weight
 THRIFTY_PART = 0.2  # of the unprotected share. Thrift leaks a little, too much for a smaller budget
 MAX_TRIALS = 7
+NEARLY = 1.1  # a strength that works is not lowered by less than this factor
 SLOPE = 0.6  # how fast the log of the share tends to fall with the log of the strength
 AIM, CLOSE_ENOUGH = 0.94, 0.85
-BETTER_STUDENT = 1.35  # a little more than a larger network gains by much longer practice
+BETTER_STUDENT = 1.35  # about what a larger network gains by much longer practice
 STANDARD_ERRORS = 2.0
 CELL_ERRORS = 3.0  # more, as the audit sees too little of thin cells to check them
 TESTED_ROWS = 6000  # trial draws of one fold are scored until there are this many
@@ -71,6 +72,8 @@ class Tuner:
                 break
             misses = [(np.log(s), np.log(t.projected / (AIM * budget))) for s, t in tried]
             strength = float(np.clip(np.exp(_next_guess(misses)), WEAKEST, STRONGEST))
+            if any(t.projected <= budget and strength <= s < NEARLY * strength for s, t in tried):
+                break
         trials = [trial for _, trial in tried]
         return min(trials, key=lambda trial: (max(trial.projected, budget), trial.distortion))
 
@@ -131,7 +134,9 @@ class Tuner:
         cautious += cells + CELL_ERRORS * doubt
         projected = max(float((cautious + STANDARD_ERRORS * chance).max()), 1e-6)
         distortion = float(np.mean([self._distortion(codes) for codes in releases]))
-        return Trial(arrays, distortion, np.maximum(shares, cells), cautious, projected)
+        # No audit can correct a low estimate of thin cells, so the margin is part of the figure.
+        stated = cautious if len(self._survey.crossed) else np.maximum(shares, 0)
+        return Trial(arrays, distortion, stated, cautious, projected)
 
     def _shares(self, guesses: list[Floats]) -> tuple[Floats, Floats]:
         """By secret, and an audit's standard error of each.
