@@ -45,13 +45,14 @@ def figures(stdout, stderr):
     return found | {"stages": stages}
 
 
-def copy(timed, source):
+def copy(timed, source, as_text):
     import duckdb
 
     target = source.with_name("copy.csv")
-    timed(lambda: duckdb.read_csv(str(source)).write_csv(str(target)))
+    timed(lambda: duckdb.read_csv(str(source), all_varchar=as_text).write_csv(str(target)))
     target.unlink()
 
 
-def copying(source):
-    return {"DuckDB copying the file": Call(copy, source)}
+def copying(source, as_text=False):
+    """`as_text` is for a file whose types DuckDB guesses wrongly."""
+    return {"DuckDB copying the file": Call(copy, source, as_text)}

@@ -19,4 +19,5 @@ def comparisons(bench):
         public = [column for column in example["public"] if column not in private]
         policy = example | {"source": str(source), "private": private, "public": public}
         command = run(bench.scratch / str(number), policy, seconds=SECONDS)
-        yield Comparison(f"Diabetes, {name}", ROWS, "rows", command, copying(source), None)
+        against = copying(source, as_text=True)
+        yield Comparison(f"Diabetes, {name}", ROWS, "rows", command, against, None)
