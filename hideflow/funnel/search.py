@@ -22,6 +22,8 @@ SMALL = 300  # symbols, up to which more rounds cost next to nothing
 PRICES = (1.0, 0.0)  # in each round, as multiples of the going rate
 MORE_PRICES = (2.0, 0.0, 0.5, 0.0, 4.0, 1.0, 0.0)
 BISECTIONS = 5
+LARGE = 2000  # symbols, past which scanning all pairs costs more than a sweep of exchanges
+LEAST_ROOM = 0.005  # of the bits that may be lost
 
 
 def fits(blocks: Ints, values: int) -> bool:
@@ -99,7 +101,7 @@ class Funnel:
         return int(np.searchsorted(np.cumsum(self._path.costs), self.entropy - bits, "right"))
 
     def _searched(self, bits: float) -> Ints:
-        start = self._merged(self._path.groups(self._affordable(bits)), bits, "rate")
+        start = self._topped_up(self._path.groups(self._affordable(bits)), bits)
         return self._improved(start, bits)
 
     def _improved(self, groups: Ints, bits: float) -> Ints:
@@ -110,9 +112,16 @@ class Funnel:
         for seed, price in enumerate(PRICES + MORE_PRICES * (len(self.joint) <= SMALL)):
             room = self.information(groups) - bits + ROUNDING
             groups = exchange(self.joint, self.blocks, groups, room, price * rate, seed)
-            groups = self._merged(groups, bits, "rate")
+            groups = self._topped_up(groups, bits)
             best = min(best, groups, key=self.leakage)
         return best
+
+    def _topped_up(self, groups: Ints, bits: float) -> Ints:
+        """Spend the bits that are left, unless they are too few to be worth a scan of all pairs."""
+        spare = self.information(groups) - bits
+        if len(self.joint) > LARGE and spare < LEAST_ROOM * (self.entropy - bits):
+            return groups
+        return self._merged(groups, bits, "rate")
 
     def _merged(self, groups: Ints, bits: float, rule: Rule) -> Ints:
         blocks = self.blocks[np.unique(groups, return_index=True)[1]]
