@@ -4,7 +4,7 @@ import numpy as np
 
 from hideflow.arrays import Floats, Ints
 from hideflow.compiled import kernel
-from hideflow.funnel.logs import xlogx, xlogx_in_place
+from hideflow.funnel.logs import group_terms, xlogx_in_place
 from hideflow.information import NATS_PER_BIT
 
 CANDIDATES = 128  # that each symbol tries in a sweep
@@ -39,7 +39,7 @@ def _sweep(
             cells[groups[x], s] += joint[x, s]
         sizes[groups[x]] += 1
     for group in range(symbols):
-        terms[group, 0], terms[group, 1] = _terms(cells, group)
+        _, terms[group, 0], terms[group, 1] = group_terms(cells, group)
 
     for step in range(SWEEPS * symbols):
         x, a = step % symbols, groups[step % symbols]
@@ -86,15 +86,4 @@ def _sweep(
             cells[a, s] += rows[best_other, s] - rows[x, s]
             cells[b, s] += rows[x, s] - rows[best_other, s]
         for group in (a, b):
-            terms[group, 0], terms[group, 1] = _terms(cells, group)
-
-
-@kernel
-def _terms(cells: Floats, group: int) -> tuple[float, float]:
-    """A group's m log m, and its Σ_s P(y,s) log P(s|y)."""
-    mass = inner = 0.0
-    for s in range(cells.shape[1]):
-        mass += cells[group, s]
-        inner += xlogx(cells[group, s])
-    outer = xlogx(mass)
-    return outer, inner - outer
+            _, terms[group, 0], terms[group, 1] = group_terms(cells, group)

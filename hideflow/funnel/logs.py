@@ -30,3 +30,14 @@ def xlogx_in_place(values: Floats) -> None:
         for coefficient in SERIES:
             total = total * z * z + coefficient
         values[k] *= np.int32(exponent) * NATS_PER_BIT + z * total
+
+
+@kernel
+def group_terms(cells: Floats, group: int) -> tuple[float, float, float]:
+    """A group's mass m, then m log m, then Σ_s P(y,s) log P(s|y)."""
+    mass = inner = 0.0
+    for s in range(cells.shape[1]):
+        mass += cells[group, s]
+        inner += xlogx(cells[group, s])
+    outer = xlogx(mass)
+    return mass, outer, inner - outer

@@ -15,7 +15,7 @@ from scipy.special import rel_entr
 
 from hideflow.arrays import Flags, Floats, Ints
 from hideflow.compiled import kernel
-from hideflow.funnel.logs import xlogx, xlogx_in_place
+from hideflow.funnel.logs import group_terms, xlogx, xlogx_in_place
 from hideflow.information import NATS_PER_BIT
 
 Rule = Literal["most", "least", "rate"]  # the leakage that a merge removes, or that for each bit
@@ -58,7 +58,6 @@ def _merge(joint: Floats, blocks: Ints, room: float, rule: int) -> tuple[Ints, F
     symbols, slots = len(joint), 2 * len(joint)
     cells, block = np.zeros((slots, joint.shape[1])), np.zeros(slots, np.int64)
     cells[:symbols], block[:symbols] = joint, blocks
-    # A group's mass m, then m log m, then Σ_s P(y,s) log P(s|y).
     terms, alive = np.zeros((slots, 3)), np.zeros(slots, np.bool_)
     score, partner = np.full(slots, NO_PARTNER), np.zeros(slots, np.int64)
     member, work = np.arange(slots), np.empty(BATCH * (joint.shape[1] + 1))
@@ -104,11 +103,7 @@ def _merge(joint: Floats, blocks: Ints, room: float, rule: int) -> tuple[Ints, F
 
 @kernel
 def _open(group: int, cells: Floats, terms: Floats, alive: Flags) -> None:
-    mass = inner = 0.0
-    for s in range(cells.shape[1]):
-        mass += cells[group, s]
-        inner += xlogx(cells[group, s])
-    terms[group, 0], terms[group, 1], terms[group, 2] = mass, xlogx(mass), inner - xlogx(mass)
+    terms[group, 0], terms[group, 1], terms[group, 2] = group_terms(cells, group)
     alive[group] = True
 
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hideflow.arrays import Bytes
 from hideflow.compiled import kernel
 
-Bytes = NDArray[np.uint8]
 Places = NDArray[np.int32]
 FIRST_BITS = 16  # of the hash table's size
 SHORT = 7  # words of up to so many bytes are equal if their digests are

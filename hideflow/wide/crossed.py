@@ -48,7 +48,7 @@ def telling_pairs(table: Encoded, codes: Ints, chances: Floats) -> Ints:
     rows = order[: max(MAX_WORK // (len(pairs) * errors.shape[1]), QUICK_ROWS[0])]
     codes, errors, persons = codes[rows], errors[rows], table.persons[rows]
     found = [
-        cells_of(codes, part).excess(errors, np.zeros_like(persons), persons).scores
+        cells_of(codes, part).excess(errors, persons).scores
         for part in np.array_split(pairs, -(-len(pairs) // len(sizes)))
     ]
     scores = np.concatenate(found)
@@ -61,7 +61,7 @@ def notable_pairs(table: Encoded, codes: Ints, chances: Floats) -> Ints:
     if not len(pairs := telling_pairs(table, codes, chances)):
         return pairs
     errors, persons = whitened(table.labels, chances), table.persons
-    nats = cells_of(codes, pairs).excess(errors, np.zeros_like(persons), persons).nats
+    nats = cells_of(codes, pairs).excess(errors, persons).nats
     return np.asarray(pairs[nats > NOTABLE * min(map(nats_in, truths(table)))])
 
 

@@ -12,6 +12,7 @@ from scipy.special import softmax
 from hideflow.arrays import Floats, Ints
 from hideflow.compiled import kernel
 from hideflow.estimate.pairs import Singles
+from hideflow.sources.coded import batches
 from hideflow.wide.additive import Features
 
 HIDDEN = 96
@@ -38,8 +39,7 @@ class Layers(NamedTuple):
         return scores, first, second, np.maximum(second, 0, out=second) @ self.last
 
     def outputs(self, places: Ints) -> Singles:
-        starts = range(0, len(places), BLOCK)
-        return np.vstack([self.forward(places[at : at + BLOCK])[-1] for at in starts])
+        return np.vstack([self.forward(places[rows])[-1] for rows in batches(len(places), BLOCK)])
 
 
 class Network:

@@ -41,8 +41,9 @@ class Screen:
     def _by_column(self) -> Ints:
         return np.ascontiguousarray(self.codes.T) + 1
 
-    def excess(self, errors: Floats, groups: Ints, persons: Ints) -> Excess:
+    def excess(self, errors: Floats, persons: Ints, groups: Ints | None = None) -> Excess:
         """Only products of two people's errors within a group count, so it is unbiased."""
+        groups = np.zeros_like(persons) if groups is None else groups
         order = np.argsort(persons, kind="stable")
         codes, errors = self._by_column.take(order, axis=1), errors[order]
         scan = partial(_excess, groups=groups[order], persons=persons[order], errors=errors)
@@ -58,7 +59,7 @@ class Screen:
 
     def telling(self, errors: Floats, persons: Ints) -> Floats:
         """The nats of each column that is beyond chance, and 0 for the others."""
-        nats, _, scores = self.excess(errors, np.zeros_like(persons), persons)
+        nats, _, scores = self.excess(errors, persons)
         trends = ((self._places.T @ errors) ** 2).max(axis=1) / (errors**2).sum(axis=0).max()
         bar = np.sqrt(2 * np.log(len(nats))) + CAUTION
         repeats = np.bincount(persons)[persons].mean()

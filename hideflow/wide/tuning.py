@@ -166,7 +166,7 @@ class Tuner:
         for secret in table.secrets:
             truth = secret.of_label[table.labels]
             errors = whitened(truth, secret.chances(survey.chances))
-            nats = screen.excess(errors, survey.folds, table.persons).nats.sum()
+            nats = screen.excess(errors, table.persons, survey.folds).nats.sum()
             found[tuple(secret.columns)] = max(nats, 0) / nats_in(truth)
         return np.array([found[tuple(secret.columns)] for secret in table.all_secrets])
 
@@ -182,10 +182,7 @@ class Tuner:
         for secret in table.secrets:
             truth = secret.of_label[table.labels]
             flat = whitened(truth, np.tile(np.bincount(truth) / table.rows, (table.rows, 1)))
-            left = [
-                cells_of(codes, pairs).excess(flat, np.zeros_like(truth), table.persons)
-                for codes in releases
-            ]
+            left = [cells_of(codes, pairs).excess(flat, table.persons) for codes in releases]
             nats = max(np.mean([each.nats.sum() for each in left]), 0)
             doubt = np.linalg.norm(left[0].doubt)
             found[tuple(secret.columns)] = np.array([nats, doubt]) / nats_in(truth)
